@@ -1,0 +1,75 @@
+package chunk
+
+import (
+	"bytes"
+	"flag"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"testing"
+)
+
+var corpusDir = flag.String("corpus", "", "folder of source files to check and benchmark on (default: part of Go's source)")
+
+type sourceFile struct {
+	path, language string
+	text           []byte
+}
+
+// eachSource calls visit for every text file of the corpus.
+func eachSource(tb testing.TB, visit func(sourceFile)) {
+	tb.Helper()
+	root := *corpusDir
+	if root == "" {
+		root = filepath.Join(runtime.GOROOT(), "src", "net") //nolint:staticcheck // tests run where they were built
+		if _, err := os.Stat(root); err != nil {
+			tb.Skip("Go's source is not installed")
+		}
+	}
+	err := filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || !entry.Type().IsRegular() {
+			return err
+		}
+		raw, err := os.ReadFile(path)
+		if text := Decode(raw); bytes.IndexByte(text, 0) < 0 {
+			visit(sourceFile{path, Language(path), text})
+		}
+		return err
+	})
+	if err != nil {
+		tb.Fatal(err)
+	}
+}
+
+func TestCorpusKeepsInvariants(t *testing.T) {
+	c := New(Options{})
+	defer c.Close()
+	eachSource(t, func(s sourceFile) {
+		for _, f := range []*File{c.Outline(s.language, s.text), c.Split(s.language, s.text)} {
+			if err := checkFile(f, s.text, defaultMaxBytes); err != nil {
+				t.Errorf("%s (%v): %v", s.path, f.Method, err)
+			}
+		}
+	})
+}
+
+func BenchmarkSplit(b *testing.B)   { benchmark(b, (*Chunker).Split) }
+func BenchmarkOutline(b *testing.B) { benchmark(b, (*Chunker).Outline) }
+
+func benchmark(b *testing.B, cut func(*Chunker, string, []byte) *File) {
+	var files []sourceFile
+	size := 0
+	eachSource(b, func(s sourceFile) { files, size = append(files, s), size+len(s.text) })
+	c := New(Options{})
+	defer c.Close()
+	b.SetBytes(int64(size))
+	chunks := 0
+	for b.Loop() {
+		chunks = 0
+		for _, s := range files {
+			chunks += len(cut(c, s.language, s.text).Chunks)
+		}
+	}
+	b.ReportMetric(float64(chunks), "chunks")
+}
