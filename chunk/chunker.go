@@ -3,6 +3,8 @@ package chunk
 import (
 	"fmt"
 	"slices"
+
+	"github.com/merkledex/merkledex/chunk/internal/syntax"
 )
 
 const (
@@ -35,6 +37,7 @@ type Chunker struct {
 
 	doc      document
 	outliner outliner
+	tree     treeReader
 	cutter   cutter
 }
 
@@ -51,31 +54,32 @@ func New(o Options) *Chunker {
 // helps and doing as [Chunker.Outline] does elsewhere. An unknown language is
 // taken as plain text.
 func (c *Chunker) Split(language string, text []byte) *File {
-	return c.split(language, text)
+	return c.split(language, text, syntax.Linked)
 }
 
 // Outline cuts decoded text without the parser: Markdown at its headings, and
 // all else by indentation, blank lines and keywords.
 func (c *Chunker) Outline(language string, text []byte) *File {
-	return c.split(language, text)
+	return c.split(language, text, false)
 }
 
 // Recipe names the version of the rules, their limits and whether grammars are
 // linked in. Chunkers with equal recipes give equal results.
 func (c *Chunker) Recipe() string {
-	return fmt.Sprintf("chunk/%d max=%d", rulesVersion, c.maxBytes)
+	return fmt.Sprintf("chunk/%d max=%d grammars=%t", rulesVersion, c.maxBytes, syntax.Linked)
 }
 
 // Close frees the chunker's memory. Using the chunker again is allowed, and
 // calls for another Close.
 func (c *Chunker) Close() {
+	c.tree.parser.Close()
 	*c = Chunker{maxBytes: c.maxBytes}
 }
 
 // Parses reports whether a grammar for the language is linked in.
-func Parses(language string) bool { return false }
+func Parses(language string) bool { return syntax.Has(language) }
 
-func (c *Chunker) split(language string, text []byte) *File {
+func (c *Chunker) split(language string, text []byte, parse bool) *File {
 	doc := &c.doc
 	doc.scan(c.dialect(language), text)
 	defer func() { doc.text = nil }()
@@ -83,13 +87,18 @@ func (c *Chunker) split(language string, text []byte) *File {
 	f := &File{Generated: doc.generated(), Comments: owned(doc.comments)}
 	limit := c.maxBytes
 	if f.Generated || doc.dataTable() {
-		limit *= bulkFactor
+		limit, parse = limit*bulkFactor, false
 	}
 	var decls []decl
 	if doc.headings {
 		f.Method, decls = Headings, doc.sections()
 	} else {
 		decls = c.outliner.outline(doc)
+	}
+	if parse && doc.loadedGrammar() != nil {
+		if parsed, ok := c.tree.read(doc, doc.grammar, decls, limit); ok {
+			f.Method, decls = Syntax, parsed
+		}
 	}
 	decls = doc.nest(decls)
 	if len(decls) > 0 {

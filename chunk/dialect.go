@@ -15,6 +15,17 @@ type dialect struct {
 	lineComment string
 	words       map[string]keyword
 	valueKinds  map[string]keyword
+
+	grammar       *grammar
+	grammarSought bool
+}
+
+// loadedGrammar returns the language's grammar, or nil if it has none.
+func (d *dialect) loadedGrammar() *grammar {
+	if !d.grammarSought {
+		d.grammar, d.grammarSought = loadGrammar(d.language), true
+	}
+	return d.grammar
 }
 
 type keyword struct {

@@ -31,7 +31,8 @@ type language struct {
 	values string
 	forms  form
 
-	// nodes maps the grammar's node types to declarations; see [nodeRule].
+	// nodes maps the grammar's node types to declarations; see [grammar].
+	// Where it is empty, the tree only guides the cuts.
 	nodes string
 }
 
