@@ -96,7 +96,7 @@ func (c *Chunker) split(language string, text []byte, parse bool) *File {
 		decls = c.outliner.outline(doc)
 	}
 	if parse && doc.loadedGrammar() != nil {
-		if parsed, ok := c.tree.read(doc, doc.grammar, decls, limit); ok {
+		if parsed, ok := c.tree.read(doc, c.grammarFor(doc, decls), decls, limit); ok {
 			f.Method, decls = Syntax, parsed
 		}
 	}
@@ -110,6 +110,19 @@ func (c *Chunker) split(language string, text []byte, parse bool) *File {
 	f.Chunks = owned(c.cutter.cut(doc, decls, limit))
 	labelChunks(f.Chunks, f.Symbols)
 	return f
+}
+
+// grammarFor returns the grammar of the document's language, or of its
+// superset if the outline shows that: a .h file may hold C or C++.
+func (c *Chunker) grammarFor(doc *document, outline []decl) *grammar {
+	for superset, word := range wordGroups(doc.superset) {
+		for i := range outline {
+			if s := outline[i].Signature.of(doc.text); hasPrefix(s, word) && len(s) > len(word) && !isWord(s[len(word)]) {
+				return c.dialect(superset).loadedGrammar()
+			}
+		}
+	}
+	return doc.grammar
 }
 
 func (c *Chunker) dialect(name string) *dialect {

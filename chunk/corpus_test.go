@@ -7,7 +7,10 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"testing"
+
+	"github.com/merkledex/merkledex/chunk/internal/syntax"
 )
 
 var corpusDir = flag.String("corpus", "", "folder of source files to check and benchmark on (default: part of Go's source)")
@@ -72,4 +75,38 @@ func benchmark(b *testing.B, cut func(*Chunker, string, []byte) *File) {
 		}
 	}
 	b.ReportMetric(float64(chunks), "chunks")
+}
+
+// Hiding bodies from the parser must not change what it finds.
+func TestSkeletonAgreesWithFullParse(t *testing.T) {
+	c := New(Options{})
+	defer c.Close()
+	total, differing := 0, 0
+	eachSource(t, func(s sourceFile) {
+		if c.Split(s.language, s.text).Method != Syntax {
+			return
+		}
+		doc := &c.doc
+		doc.scan(c.dialect(s.language), s.text)
+		outline := c.outliner.outline(doc)
+		g := c.grammarFor(doc, outline)
+		if _, ok := c.tree.read(doc, g, nil, c.maxBytes); !ok || len(c.tree.source) == 0 || c.tree.nodes[0].Broken {
+			return
+		}
+		want := slices.Clone(doc.nest(c.tree.decls))
+		c.tree.read(doc, g, outline, c.maxBytes)
+		found := map[[2]Span]bool{}
+		for _, d := range doc.nest(c.tree.decls) {
+			found[[2]Span{d.Span, d.Name}] = true
+		}
+		for _, d := range want {
+			if total++; !found[[2]Span{d.Span, d.Name}] {
+				differing++
+			}
+		}
+	})
+	t.Logf("%d of %d symbols differ", differing, total)
+	if differing > total/100 || total == 0 && syntax.Linked {
+		t.Fail()
+	}
 }

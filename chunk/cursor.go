@@ -99,12 +99,20 @@ func (h *header) qualifiedName() bool {
 	}
 }
 
+// atOperator reports whether a space and then two or more marks come next, as in "def <=>".
+func (h *header) atOperator() bool {
+	const marks = "<>=:+"
+	return h.pos+1 < h.end && h.text[h.pos-1] == ' ' && oneOf(h.text[h.pos], marks) && oneOf(h.text[h.pos+1], marks)
+}
+
 // operator reads a name made of punctuation, or that of a conversion.
 func (h *header) operator() bool {
 	h.skipSpace()
 	start := h.pos
-	h.take("()")
-	for h.pos < h.end && h.text[h.pos] != '(' && (h.has(typedNames) || oneOf(h.text[h.pos], "+-*/%<>=!&|^~[]:@#\\?")) {
+	if !h.take("()") {
+		h.take("[]")
+	}
+	for h.pos < h.end && h.text[h.pos] != '(' && (h.has(tags) || oneOf(h.text[h.pos], "+-*/%<>=!&|^~:@#\\?")) {
 		h.pos++
 	}
 	h.name = Span{start, h.trim(start, h.pos)}

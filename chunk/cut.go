@@ -27,8 +27,9 @@ type seam struct {
 	line       int
 	before     int // where the text before it ends
 	lineBefore int
-	prev, next int  // the nearest seams that are still open
-	edge       bool // a declaration too large for one chunk starts or ends here
+	prev, next int // the nearest seams that are still open
+	// A declaration too large for one chunk starts or ends here.
+	opensLarge, closesLarge bool
 }
 
 // The ranks of a seam among those at one level of nesting, strongest first.
@@ -52,31 +53,30 @@ func (c *cutter) cut(doc *document, decls []decl, limit int) []Chunk {
 	var buffer [maxNesting + 1]int
 	large := buffer[:0] // the last lines of the large declarations around line i
 	last := -1          // the last line that is not blank
-	whole := -1         // the last line of the latest declaration that fits
+	whole := -1         // the last line of the latest declaration or statement that fits
 	nextCode := 0       // the line that the current comment is about
 	for i := 0; i < c.lineCount(); i++ {
 		l := &c.lines[i]
 		if l.kind == blankLine {
 			continue
 		}
-		edge := false
+		s := seam{start: l.start, line: i, lineBefore: last}
 		for len(large) > 0 && large[len(large)-1] < i {
-			large, edge = large[:len(large)-1], true
+			large, s.closesLarge = large[:len(large)-1], true
 		}
 		depth := len(large)
 		for ; len(decls) > 0 && decls[0].first <= i; decls = decls[1:] {
-			switch s := &decls[0]; {
-			case s.last <= whole:
-			case s.first == i && c.lineEnd(s.last)-l.start <= limit:
-				whole = s.last
-			case s.last > i:
-				large, edge = append(large, s.last), true
+			switch d := &decls[0]; {
+			case d.last <= whole:
+			case d.first == i && c.lineEnd(d.last)-l.start <= limit:
+				whole = d.last
+			case d.last > i:
+				large, s.opensLarge = append(large, d.last), true
 			}
 		}
 		for nextCode < i || nextCode < c.lineCount() && c.lines[nextCode].kind <= commentLine {
 			nextCode = max(nextCode+1, i)
 		}
-		s := seam{start: l.start, line: i, lineBefore: last, edge: edge}
 		s.weakness = uint64(depth)<<48 | c.rank(i, nextCode)<<32 | uint64(c.hash(i))
 		if last >= 0 {
 			s.before = c.lineEnd(last)
@@ -84,6 +84,16 @@ func (c *cutter) cut(doc *document, decls []decl, limit int) []Chunk {
 		c.add(s)
 		if c.lineEnd(i)-l.start > limit {
 			c.breakLine(i)
+		}
+		if whole < i && l.kind == codeLine && !s.opensLarge {
+			stop := c.lineCount()
+			if len(decls) > 0 {
+				stop = decls[0].first
+			}
+			if len(large) > 0 {
+				stop = min(stop, large[len(large)-1]+1)
+			}
+			whole = c.statementEnd(i, stop)
 		}
 		i = max(i, whole)
 		last = i
@@ -101,6 +111,29 @@ func (c *cutter) cut(doc *document, decls []decl, limit int) []Chunk {
 	return c.chunks
 }
 
+// statementEnd returns the last line before stop that is nested under line i,
+// or i if they do not all fit in a chunk. The seams between those lines would
+// be the first to close, so it saves time to leave them out.
+func (c *cutter) statementEnd(i, stop int) int {
+	lines := c.lines[:stop+1]
+	level, limit := lines[i].level, lines[i].start+c.limit+1
+	last := i
+	for j := i + 1; j < stop; j++ {
+		l := &lines[j]
+		if l.kind <= commentLine {
+			continue
+		}
+		if l.level <= level && l.kind != innerLine && (l.level < level || !c.closes(j)) {
+			break
+		}
+		if lines[j+1].start > limit {
+			return i
+		}
+		last = j
+	}
+	return last
+}
+
 // rank says how poor a place the start of line i is for a cut. A comment is
 // ranked at the level of the code that follows it.
 func (c *cutter) rank(i, nextCode int) uint64 {
@@ -111,6 +144,8 @@ func (c *cutter) rank(i, nextCode int) uint64 {
 		level = innerLevel
 	case l.kind == codeLine && (c.closes(i) || c.text[l.first] == '{' && l.stop == l.first+1):
 		level = closingLevel
+	case i > 0 && c.lines[i-1].kind == codeLine && c.lines[i-1].indent < l.indent:
+		level = innerLevel // a header stays with the start of its block
 	case l.kind == directiveLine && i > 0:
 		level = max(level, uint64(c.lines[i-1].level))
 	case l.kind == commentLine && c.lines[nextCode].kind == codeLine && c.closes(nextCode):
@@ -120,10 +155,10 @@ func (c *cutter) rank(i, nextCode int) uint64 {
 	case i == 0 || c.lines[i-1].kind == blankLine:
 		return level*seamRanks + afterBlank
 	case c.lines[i-1].kind == commentLine:
-		if l.kind == commentLine && c.lines[i].first-c.lines[i-1].first > l.first-l.start+4 {
-			return innerLevel*seamRanks + afterComment // not after an empty comment line
+		if above := c.lineEnd(i-1) - c.lines[i-1].first; l.kind == commentLine && above <= len("///") {
+			return innerLevel*seamRanks + betweenLines // between a comment's paragraphs
 		}
-		return innerLevel*seamRanks + betweenLines
+		return innerLevel*seamRanks + afterComment
 	case l.kind == commentLine:
 		return level*seamRanks + beforeComment
 	}
@@ -167,7 +202,7 @@ func (c *cutter) tryClose(i int) {
 		return
 	}
 	// A piece of a large declaration is joined to its neighbour only to save a scrap.
-	if s.edge && min(s.before-prev.start, next.before-s.start) > c.limit/5 {
+	if scrap := c.limit / 5; s.before-prev.start > scrap && (s.opensLarge || s.closesLarge && next.before-s.start > scrap) {
 		return
 	}
 	prev.next, next.prev = s.next, s.prev

@@ -72,19 +72,18 @@ func (h *header) function(words int, modified bool) bool {
 	if h.scope.size() > 0 {
 		h.kind = Method
 	}
-	if words > 1 {
+	name := h.name.of(h.text)
+	h.typeAbove = h.startsAbove()
+	if words > 1 || h.typeAbove {
 		h.needsBody = !h.direct
 		return true
 	}
-	name := h.name.of(h.text)
 	if bytes.Equal(bytes.TrimPrefix(name, []byte("~")), h.block.name.of(h.text)) || modified && !shouts(name) {
 		return h.direct // a constructor or destructor
 	}
-	if above := h.line - 1; above >= h.block.first && h.lines[above].kind == codeLine && h.lines[above].indent <= h.lines[h.line].indent &&
-		(isWord(h.lastByte(above)) || oneOf(h.lastByte(above), "*&>")) && !h.decorates(above) && h.members.kind == None &&
-		(len(h.earlier) == 0 || h.earlier[len(h.earlier)-1].last < above) {
-		h.typeAbove = true
-		h.needsBody = !h.direct
+	if modified && h.block.kind != Type && h.lastByte(h.line) == ';' {
+		h.kind = Variable // static DEFINE_LOCK(name);
+		h.nameByArgument()
 		return true
 	}
 	h.needsBody = true
@@ -92,7 +91,18 @@ func (h *header) function(words int, modified bool) bool {
 	return h.direct
 }
 
-// nameByArgument names a function that a macro defines, as in TEST(parser, empty),
+// startsAbove reports whether the line above holds part of the return type.
+func (h *header) startsAbove() bool {
+	above := h.line - 1
+	if above < h.block.first || len(h.earlier) > 0 && h.earlier[len(h.earlier)-1].last >= above {
+		return false
+	}
+	last := h.lastByte(above)
+	return h.lines[above].kind == codeLine && h.lines[above].indent <= h.lines[h.line].indent &&
+		(isWord(last) || oneOf(last, "*&>")) && !h.decorates(above)
+}
+
+// nameByArgument names what a macro defines, as in TEST(parser, empty),
 // after the macro's first argument.
 func (h *header) nameByArgument() {
 	if shouts(h.name.of(h.text)) && h.peek() == '(' {
@@ -106,7 +116,7 @@ func (h *header) nameByArgument() {
 // tag reports whether the name after struct, class or enum is being defined,
 // and not merely used as a type.
 func (h *header) tag() bool {
-	for shouts(h.name.of(h.text)) && isLetter(h.peek()) && !hasPrefix(h.text[h.pos:h.end], "final") {
+	for (shouts(h.name.of(h.text)) || hasPrefix(h.name.of(h.text), "__")) && isLetter(h.peek()) && !hasPrefix(h.text[h.pos:h.end], "final") {
 		h.qualifiedName() // the first was an export macro
 	}
 	if h.peek() == '<' {

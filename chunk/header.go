@@ -44,8 +44,9 @@ func (h *header) read() bool {
 	if !h.declaration() {
 		return false
 	}
-	// What lies inside a statement is local, unless it is a function or a type.
-	return h.direct || h.kind != Variable && h.kind != Constant
+	// What lies inside a statement is local, unless it is a function or a type,
+	// and a type there may be an item in a list of imports.
+	return h.kind != None && (h.direct || h.kind != Variable && h.kind != Constant && (h.kind != Type || h.lastByte(h.line) != ','))
 }
 
 func (h *header) declaration() bool {
@@ -66,7 +67,10 @@ func (h *header) declaration() bool {
 		case k.role == reserved && (h.block.kind != Type || h.has(typedNames)):
 			return false
 		case k.role == reserved:
-		case next == '(' && !h.has(groups|receivers|calls|parenthesise), oneOf(next, "=:,.?;)") && !h.has(tags):
+		case k.kind == Function && k.role == declares && h.atOperator():
+			h.kind = Function
+			return h.operator()
+		case next == '(' && !h.has(groups|receivers|calls|parenthesise), oneOf(next, "=:,.;)") && !h.has(tags), next == '?' && h.has(objects):
 			// The keyword is used as a name.
 		case k.role == modifier || k.role == modifierCall:
 			if next == '<' {
@@ -85,7 +89,7 @@ func (h *header) declaration() bool {
 			if h.afterKeyword(k) {
 				return true
 			}
-			if !h.has(typedNames) {
+			if !h.has(typedNames) || h.peek() == ';' {
 				return false
 			}
 			h.members, h.scope = keyword{}, Span{}
@@ -176,7 +180,7 @@ func (h *header) afterKeyword(k keyword) bool {
 		return h.name.size() > 0
 	}
 	if !h.qualifiedName() {
-		return h.kind == Function && h.operator()
+		return h.kind <= Type && h.operator()
 	}
 	switch {
 	case k.role == extends:
@@ -249,8 +253,13 @@ func (h *header) readValue() {
 		return
 	}
 	h.skipSpace()
+	h.take("@")
 	word := h.word()
 	k := h.valueKinds[string(word.of(h.text))]
+	if k.role == reserved && h.kind != Type {
+		h.kind = None // only a name for another module
+		return
+	}
 	for k.role == modifier {
 		h.skipSpace()
 		word = h.word()
@@ -312,6 +321,10 @@ func (h *header) bare(modified bool) bool {
 	if !h.qualifiedName() {
 		return h.has(signatures) && h.direct && h.operatorSignature()
 	}
+	if h.has(objects) && isMember && !h.take("?") {
+		h.take("!")
+	}
+	attached := h.pos < h.end && !isSpace(h.text[h.pos])
 	next := h.peek()
 	switch {
 	case h.has(signatures):
@@ -327,7 +340,7 @@ func (h *header) bare(modified bool) bool {
 		h.kind = Variable
 		h.readValue()
 		return true
-	case h.has(assignments|objects) && (next == '=' || next == ':') && !h.take("==") && !h.take("=>") && !h.take("::"):
+	case h.has(assignments|objects) && (next == '=' || next == ':' && attached) && !h.take("==") && !h.take("=>") && !h.take("::"):
 		h.kind = Variable
 		if isMember {
 			h.kind = members.kind
@@ -345,7 +358,8 @@ func (h *header) bare(modified bool) bool {
 			return true
 		}
 		// A lone name among fields is an embedded type.
-		return h.kind == Constant || h.kind == Function && oneOf(next, "([") || h.kind == Variable && next != 0 && next != '('
+		return h.kind == Constant || h.kind == Function && oneOf(next, "([") ||
+			h.kind == Variable && !h.has(objects) && !oneOf(next, "\x00(") && (next != ',' || h.pos+1 < h.end)
 	}
 	return false
 }

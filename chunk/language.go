@@ -34,6 +34,9 @@ type language struct {
 	// nodes maps the grammar's node types to declarations; see [grammar].
 	// Where it is empty, the tree only guides the cuts.
 	nodes string
+	// superset names a language whose grammar is used instead if a declaration
+	// starts with one of the words after the colon.
+	superset string
 }
 
 // blockStyle says how a body ends.

@@ -68,10 +68,22 @@ var outlinedLanguages = []language{
 			variable: defvar defparameter defcustom; constant: defconst defconstant; type: defclass defstruct struct`,
 	},
 	{
+		name: "lua", files: ".lua .luau", blocks: endWord, forms: assignments | objects | colonNames,
+		tokens: []token{
+			{"--[[", "]]", comment | multiline}, {"--[=[", "]=]", comment | multiline}, {"--", "", comment},
+			{"[[", "]]", multiline}, {"[=[", "]=]", multiline}, {`"`, `"`, escapes}, {`'`, `'`, escapes},
+		},
+		keywords: `function: function; variable: local; reserved: if elseif for while return`,
+		values:   `function: function; reserved: require`,
+	},
+	{
 		name: "nim", files: ".nim", tokens: pythonTokens, blocks: indented,
 		keywords: `function: proc func method iterator converter; macro: macro template; type: type; constant: const; variable: let var`,
 	},
-	{name: "objc", files: ".m .mm", tokens: cTokens, directive: '#', blocks: braces, keywords: cKeywords, forms: cForms | selectors},
+	{
+		name: "objc", files: ".m .mm", tokens: cTokens, directive: '#', blocks: braces, forms: cForms | selectors,
+		keywords: cKeywords + "; extension: @interface @implementation @protocol",
+	},
 	{
 		name: "perl", files: ".pl .pm .t", tokens: shellTokens, blocks: braces,
 		keywords: `function: sub; module: package`,
@@ -97,6 +109,6 @@ var outlinedLanguages = []language{
 		name: "zig", files: ".zig", blocks: braces,
 		tokens:   []token{{"//", "", comment}, {`\\`, "", 0}, {`"`, `"`, escapes}, {`'`, `'`, escapes}},
 		keywords: `function: fn test; constant: const; variable: var; modifier: pub export extern inline noinline threadlocal comptime`,
-		values:   `type/variable: struct union; type/constant: enum error; type: opaque; modifier: packed extern`,
+		values:   `type/variable: struct union; type/constant: enum error; type: opaque; modifier: packed extern; reserved: import`,
 	},
 }

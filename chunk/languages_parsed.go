@@ -2,23 +2,22 @@ package chunk
 
 const (
 	cKeywords = `macro: #define; type: struct union class using concept; type/constant: enum; module: namespace; alias: typedef;
-		type: @interface @implementation @protocol;
-		modifier: static inline extern template virtual explicit constexpr friend export
+		modifier: static inline extern template virtual explicit constexpr export
 			__attribute__( __declspec( alignas( __aligned( __printf( __section( decltype(;
 		reserved: if else for while do switch case return goto break continue sizeof static_assert delete throw new try catch`
 	cForms = typedNames | tags | labels
-	cNodes = `function: function_definition; variable: declaration field_declaration; constant: enumerator;
+	cNodes = `variable: function_definition declaration field_declaration; constant: enumerator;
 		type: type_definition alias_declaration concept_definition; module: namespace_definition;
 		type/body: struct_specifier union_specifier enum_specifier class_specifier; wrapper: template_declaration;
 		name: .declarator .name function_declarator pointer_declarator; scope: .scope; body: .body;
-		is/function: function_declarator; is/variable: parenthesized_declarator; through: reference_declarator parenthesized_declarator;
-		skip: compound_statement friend_declaration parameter_list template_parameter_list`
+		is/function: function_declarator operator_cast; is/variable: parenthesized_declarator; through: reference_declarator parenthesized_declarator;
+		skip: compound_statement parameter_list template_parameter_list`
 
 	scriptKeywords = `function: function; type/variable: class interface; type: type; type/constant: enum;
 		module: namespace module; constant: const; variable: let var;
 		modifier: export default declare async abstract public private protected static readonly override get set;
 		reserved: if else for while do switch case return throw try catch finally import await new yield super with`
-	scriptValues = `function: function =>; type/variable: class; modifier: async`
+	scriptValues = `function: function =>; type/variable: class; modifier: async; reserved: require`
 	scriptForms  = bareMethods | objects
 	scriptNodes  = `function: function_declaration generator_function_declaration function_signature method_definition
 			method_signature abstract_method_signature;
@@ -39,10 +38,10 @@ var parsedLanguages = []language{
 		name: "bash", files: ".sh .bash .zsh .ksh .bats .bashrc .zshrc .bash_profile pkgbuild", tokens: shellTokens,
 		blocks: braces, nameBytes: "-", forms: bareMethods | assignments | colonNames,
 		keywords: `function: function; modifier: export readonly; reserved: if elif while until for case then else do local`,
-		nodes:    `function: function_definition; variable: variable_assignment; wrapper: declaration_command; name: .name; body: .body; local: command subshell if_statement for_statement while_statement case_statement`,
+		nodes:    `function: function_definition; variable: variable_assignment; wrapper: declaration_command; name: .name; body: .body; local: command compound_statement subshell if_statement for_statement while_statement case_statement`,
 	},
 	{
-		name: "c", files: ".c .h", tokens: cppTokens, directive: '#', blocks: braces, keywords: cKeywords, forms: cForms,
+		name: "c", files: ".c .h", superset: "cpp: namespace class template", tokens: cppTokens, directive: '#', blocks: braces, keywords: cKeywords, forms: cForms,
 		nodes: cNodes,
 	},
 	{
@@ -75,7 +74,7 @@ var parsedLanguages = []language{
 	},
 	{
 		name: "cue", files: ".cue", tokens: javaTokens, blocks: braces, forms: assignments, nameBytes: "#",
-		nodes: `variable: field; name: label identifier; local: .value`,
+		nodes: `variable: field; name: label identifier; local: struct_lit`,
 	},
 	{name: "dockerfile", files: "dockerfile containerfile .dockerfile", tokens: hashTokens, keywords: `variable: ARG ENV`},
 	{
@@ -89,20 +88,20 @@ var parsedLanguages = []language{
 		},
 		keywords: `function: def defp defdelegate defguard defguardp @callback; macro: defmacro defmacrop;
 			module: defmodule defprotocol defimpl; type: @type @typep @opaque`,
-		nodes: `keyword: call; name: .target .left arguments call binary_operator identifier alias; body: do_block`,
+		nodes: `keyword: call; name: .target .left arguments call binary_operator identifier alias; body: do_block; vague: unary_operator`,
 	},
 	{
 		name: "elm", files: ".elm", tokens: haskellTokens, forms: signatures,
 		keywords: `type: type alias; module: module; modifier: port; reserved: import`,
 	},
 	{
-		name: "go", files: ".go", blocks: braces, forms: receivers | groups,
+		name: "go", files: ".go", blocks: braces, forms: receivers | groups | labels,
 		tokens: []token{
 			{"//", "", comment}, {"/*", "*/", comment | multiline}, {"`", "`", multiline}, {`"`, `"`, escapes}, {`'`, `'`, escapes},
 		},
 		keywords: `function: func; type: type; constant: const; variable: var`,
 		values:   `type/variable: struct; type/function: interface`,
-		nodes: `function: function_declaration method_elem method_spec; method: method_declaration; type: type_spec type_alias;
+		nodes: `function: function_declaration method_elem; method: method_declaration; type: type_spec type_alias;
 			constant: const_spec; variable: var_spec field_declaration; wrapper: type_declaration const_declaration var_declaration;
 			name: .name; scope: .receiver; body: .body; local: func_literal; skip: .value`,
 	},
@@ -139,16 +138,8 @@ var parsedLanguages = []language{
 				annotation suspend operator infix tailrec external const lateinit expect actual companion`,
 		nodes: `type: class_declaration object_declaration companion_object type_alias; function: function_declaration;
 			variable: property_declaration; constant: enum_entry; name: variable_declaration simple_identifier type_identifier;
-			body: function_body class_body enum_class_body; skip: getter setter anonymous_initializer lambda_literal secondary_constructor`,
-	},
-	{
-		name: "lua", files: ".lua .luau", blocks: endWord, forms: assignments | objects | colonNames,
-		tokens: []token{
-			{"--[[", "]]", comment | multiline}, {"--[=[", "]=]", comment | multiline}, {"--", "", comment},
-			{"[[", "]]", multiline}, {"[=[", "]=]", multiline}, {`"`, `"`, escapes}, {`'`, `'`, escapes},
-		},
-		keywords: `function: function; variable: local; reserved: if elseif for while return`,
-		values:   `function: function`,
+			body: function_body class_body enum_class_body; skip: getter setter anonymous_initializer lambda_literal secondary_constructor;
+			vague: class_parameter`,
 	},
 	{
 		name: "ocaml", files: ".ml .mli", tokens: mlTokens, nameBytes: "'",
@@ -187,8 +178,8 @@ var parsedLanguages = []language{
 		name: "ruby", files: ".rb .rake .gemspec .ru gemfile rakefile podfile vagrantfile", tokens: rubyTokens, nameBytes: "?!", blocks: endWord,
 		keywords: `function: def; type: class; module: module; modifier: private protected public module_function private_class_method`,
 		forms:    assignments,
-		nodes: `function: method singleton_method; type: class; module: module; variable: assignment; name: .name .left;
-			scope: .scope .object; body: .body; local: do_block block`,
+		nodes: `function: method singleton_method; type: class; module: module; variable: assignment; name: .name .left .method;
+			scope: .scope .object .receiver; body: .body; local: do_block block`,
 	},
 	{
 		name: "rust", files: ".rs", attach: "#", nameBytes: "!", blocks: braces,
@@ -230,7 +221,7 @@ var parsedLanguages = []language{
 		nodes: `type: class_declaration protocol_declaration typealias_declaration associatedtype_declaration;
 			function: function_declaration protocol_function_declaration init_declaration; macro: macro_declaration;
 			variable: property_declaration protocol_property_declaration; constant: enum_entry; name: .name .bound_identifier; body: .body;
-			skip: computed_property lambda_literal subscript_declaration deinit_declaration`,
+			through: user_type; skip: computed_property lambda_literal; vague: subscript_declaration deinit_declaration`,
 	},
 	{
 		name: "toml", files: ".toml", tokens: hashTokens,

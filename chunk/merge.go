@@ -32,7 +32,7 @@ func (t *treeReader) merge(outline []decl) []decl {
 		for len(taken) > 0 && taken[0].Signature.End <= d.Start {
 			taken = taken[1:]
 		}
-		if len(taken) == 0 || taken[0].Start >= d.Signature.End {
+		if len(taken) == 0 || taken[0].Start >= d.Name.End {
 			t.merged = append(t.merged, *d)
 		}
 	}
@@ -43,13 +43,13 @@ func (t *treeReader) merge(outline []decl) []decl {
 // nodeTable reports whether the language's declarations are read from the tree.
 func (t *treeReader) nodeTable() bool { return t.language.nodes != "" }
 
-// distrustMacros marks as bad each function that holds the name of something
+// distrustMacros marks as bad each function or variable that holds the name of something
 // else that the outline found. A macro can make a namespace or a class parse
 // as a function, with no error.
 func (t *treeReader) distrustMacros(outline []decl) {
 	for i := range t.decls {
 		d := &t.decls[i]
-		if d.Kind != Function && d.Kind != Method {
+		if d.Kind == Type || d.Kind == Module || d.Kind >= Constant && d.Name.Start > t.lineEnd(d.head) {
 			continue
 		}
 		for len(outline) > 0 && outline[0].Name.Start < d.Start {

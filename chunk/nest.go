@@ -20,10 +20,13 @@ func (d *document) nest(decls []decl) []decl {
 	depth := 0
 	for i := range decls {
 		s := decls[i]
+		if string(s.Name.of(d.text)) == "_" {
+			continue
+		}
 		floor := -1 // the last line that an earlier declaration has claimed
 		if len(kept) > 0 {
 			previous := &kept[len(kept)-1]
-			if s.Start < previous.Name.End {
+			if s.Name == previous.Name {
 				continue
 			}
 			floor = previous.head

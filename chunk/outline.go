@@ -55,8 +55,11 @@ func (o *outliner) walk(b *block) {
 		if h.needsBody && !o.hasBody(i, last) {
 			continue
 		}
-		if h.nameLast {
-			h.readClosingName(last)
+		if tag := h.name; h.nameLast {
+			if h.readClosingName(last); tag.size() > 0 && !bytes.Equal(tag.of(o.text), h.name.of(o.text)) {
+				o.add(&h, last)
+				h.name = tag
+			}
 		}
 		inner := block{first: i + 1, last: last, name: h.name, kind: h.kind, members: h.members, depth: b.depth + 1}
 		if h.name.size() > 0 {
@@ -71,7 +74,8 @@ func (o *outliner) walk(b *block) {
 				o.walk(&inner)
 			}
 		default:
-			if last > i && inner.depth < maxNesting {
+			// Where equations define functions, a module's header holds only its exports.
+			if last > i && inner.depth < maxNesting && (inner.kind != Module || !o.has(signatures)) {
 				o.walk(&inner)
 			}
 		}
@@ -95,38 +99,51 @@ func (o *outliner) add(h *header, last int) {
 		first--
 	}
 	start := o.lines[first].first
-	signature := Span{start, max(o.signatureEnd(h, last), h.name.End)}
+	signature := Span{start, o.signatureEnd(h.kind, h.name, h.line, last)}
 	o.decls = append(o.decls, decl{
 		Symbol: Symbol{Span: Span{start, end}, Kind: h.kind, Name: h.name, Signature: signature, Scope: h.scope},
 		first:  first, head: first, last: last,
 	})
 }
 
-// signatureEnd returns where the body starts, or else the end of the line on
-// which the brackets after the name balance.
-func (o *outliner) signatureEnd(h *header, last int) int {
-	limit := h.name.End + maxSignatureBytes
-	if h.kind != Function && h.kind != Method || h.name.Start > o.lines[h.line].stop {
-		last = h.line
+// signatureEnd returns the end of the line on which the brackets after a name
+// balance, or where a body starts on that line. The name is on line first, and
+// its declaration ends on line last.
+func (d *document) signatureEnd(kind Kind, name Span, first, last int) int {
+	limit := name.End + maxSignatureBytes
+	end := min(d.lines[first].stop, limit)
+	if kind != Function && kind != Method && (kind != Type || first < last) {
+		return d.trimSignature(name.End, max(end, name.End))
 	}
-	depth, end := 0, h.name.End
-	for i := h.line; i <= last && o.lines[i].first < limit; i++ {
-		pos := max(o.lines[i].first, h.name.End)
-		stop := min(o.lines[i].stop, limit)
-		for ; pos < stop && (i < last || o.text[pos] != '{' || depth > 0 || h.kind >= Constant || hasPrefix(o.text[pos:], "{}")); pos++ {
-			switch o.text[pos] {
-			case '(':
-				depth++
-			case ')':
-				depth--
-			}
+	depth := 0
+	for i := first; i <= last && d.lines[i].first < limit; i++ {
+		pos := max(d.lines[i].first, name.End)
+		code := d.text[pos:max(min(d.lines[i].stop, limit), pos)]
+		if i == last {
+			code = beforeBody(code, depth)
 		}
-		end = max(end, min(pos, stop))
-		if depth <= 0 {
+		end = pos + len(code)
+		if depth += bytes.Count(code, []byte("(")) - bytes.Count(code, []byte(")")); depth <= 0 {
 			break
 		}
 	}
-	return o.trimSignature(h.name.End, end)
+	return d.trimSignature(name.End, max(end, name.End))
+}
+
+// beforeBody returns code up to the first brace that opens a body, given how
+// many brackets are open at its start.
+func beforeBody(code []byte, depth int) []byte {
+	for i, b := range code {
+		switch {
+		case b == '(':
+			depth++
+		case b == ')':
+			depth--
+		case b == '{' && depth <= 0 && !hasPrefix(code[i:], "{}"):
+			return code[:i]
+		}
+	}
+	return code
 }
 
 // trimSignature moves end back over whatever opens a body or ends a statement.
@@ -178,7 +195,10 @@ func (d *document) continues(i, last int, adjacent bool) bool {
 	code := d.code(i)
 	switch code[0] {
 	case '{':
-		return !oneOf(d.lastByte(last), ";},")
+		return !oneOf(d.lastByte(last), ";}") && (!adjacent || d.lastByte(last) != ',')
+	case '_':
+		// An annotation may stand between a signature and its body.
+		return d.has(tags) && d.lastByte(last) == ')' && d.lastByte(i) == ')' && hasPrefix(code, "__")
 	case '>', '=', '|', ':':
 		return true
 	}
@@ -224,5 +244,7 @@ func (d *document) isLabel(i int) bool {
 // hasBody reports whether the statement on lines i to last ends in a block
 // that is not among the arguments of a call.
 func (d *document) hasBody(i, last int) bool {
-	return d.lastByte(last) == '}' || last > i && string(d.code(last)) == ")" && d.lastByte(i) == '(' && bytes.Contains(d.code(i), []byte("()"))
+	code := d.code(last)
+	subshell := string(code) == ")" && bytes.HasSuffix(d.code(i), []byte("() ("))
+	return subshell || bytes.HasSuffix(bytes.TrimSuffix(code, []byte(",")), []byte("}"))
 }

@@ -81,6 +81,18 @@ func (s *skeleton) bodyLine(d *decl) int {
 			}
 		}
 	}
+	// Guards are indented further than the body.
+	if s.blocks == endWord {
+		body := uint16(maxIndent)
+		for _, l := range s.lines[min(i+1, d.last):d.last] {
+			if l.kind == codeLine && l.indent > s.lines[d.head].indent {
+				body = min(body, l.indent)
+			}
+		}
+		for i+1 < d.last && s.lines[i+1].indent > body {
+			i++
+		}
+	}
 	return i
 }
 
@@ -116,8 +128,8 @@ func (s *skeleton) hide(open, last int) bool {
 	if last <= open || s.lines[open].kind != codeLine || s.lines[open+1].enclosed {
 		return false
 	}
-	opener := s.lastByte(open)
-	switch closer := s.code(last); {
+	opener, margin, bracketed := s.lastByte(open), s.lines[last].indent, false
+	switch code := s.code(last); {
 	case opener == ':' && s.blocks == indented:
 		// Clauses such as else are statements of their own to the outline.
 		if s.lines[last].indent <= s.lines[open].indent && s.lines[last].kind == codeLine {
@@ -126,13 +138,16 @@ func (s *skeleton) hide(open, last int) bool {
 		last++
 	case s.lines[last].kind != codeLine || !s.closes(last) || s.lines[last].indent > s.lines[open].indent:
 		return false
-	case closer[0] == 'e' && !oneOf(opener, "{[(,"):
-	case opener == '{' && closer[0] == '}', opener == '[' && closer[0] == ']', opener == '(' && closer[0] == ')':
+	case code[0] == 'e' && !oneOf(opener, "{[(,"):
+	case opener == '{' && code[0] == '}', opener == '[' && code[0] == ']', opener == '(' && code[0] == ')':
+		bracketed = true
 	default:
 		return false
 	}
 	for i := open + 1; i < last; i++ {
-		s.hidden[i] = true
+		// Lines such as "} else {" end one block and open another.
+		l := &s.lines[i]
+		s.hidden[i] = !bracketed || l.indent != margin || l.kind != codeLine || s.isLabel(i)
 	}
 	return true
 }

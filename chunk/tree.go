@@ -112,12 +112,12 @@ func (t *treeReader) visit(parent, outer int, local bool) {
 		if g.plays(n, isSkipped) {
 			continue
 		}
-		if g.plays(n, isVague) && n.Start.Row < n.End.Row {
+		if g.plays(n, isVague) {
 			t.bad = append(t.bad, t.span(i))
 		}
 		rule := g.rule(n)
 		around := i
-		if wraps {
+		if wraps && n.End.Row == t.nodes[parent].End.Row {
 			around = outer
 		}
 		kind := None
@@ -170,11 +170,19 @@ func (t *treeReader) declare(i, outer int, rule nodeRule, local bool) Kind {
 	}
 	body := t.child(i, isBody)
 	if value := t.child(i, isValue); value != 0 && d.Kind == Variable {
+		if t.imports(t.span(value)) {
+			return None
+		}
 		if is := t.grammar.rule(&t.nodes[value]).is; is != None {
 			d.Kind, body = is, t.child(value, isBody)
 		}
 	}
-	if rule.roles&needsBody != 0 && body == 0 || (local || rule.roles&needsValue != 0) && (d.Kind == Variable || d.Kind == Constant) {
+	if rule.roles&needsBody != 0 && body == 0 {
+		return None
+	}
+	// An assignment to an attribute declares nothing, unless its value is a function.
+	assigns := rule.roles&needsValue != 0 || d.Scope.size() > 0 && t.has(assignments)
+	if (local || assigns) && (d.Kind == Variable || d.Kind == Constant) {
 		return None
 	}
 	if d.Kind == Variable && outer != i && t.firstKeyword(d.Span).kind == Constant {
@@ -185,6 +193,12 @@ func (t *treeReader) declare(i, outer int, rule nodeRule, local bool) Kind {
 		t.decls = append(t.decls, d)
 	}
 	return d.Kind
+}
+
+// imports reports whether a value is only a name for another module.
+func (t *treeReader) imports(value Span) bool {
+	h := header{document: t.document, pos: value.Start, end: value.End}
+	return t.valueKinds[string(h.word().of(t.text))].role == reserved
 }
 
 // firstKeyword looks up the first word of a span that is no modifier.
@@ -221,7 +235,9 @@ func (t *treeReader) findName(d *decl, i, from int) bool {
 		if is := g.rule(&t.nodes[next]).is; variable && is != None {
 			d.Kind = is
 		}
-		at, from = next, next+1
+		if at, from = next, next+1; d.Kind == Module && g.fields[t.nodes[at].Field].name > 0 || d.Kind == Section {
+			break // it goes by its whole dotted name
+		}
 	}
 	d.Name = t.span(at)
 	if name := d.Name.of(t.text); len(name) > 2 && oneOf(name[0], "\"'`") && name[len(name)-1] == name[0] {
@@ -263,16 +279,15 @@ func (t *treeReader) finish(d *decl, body int) {
 		nameLine++
 	}
 	// The signature starts below any decorators.
-	d.head = nameLine
+	if d.head = nameLine; d.Kind == Type && t.closes(nameLine) {
+		d.head = d.first // typedef struct { ... } name;
+	}
 	for d.head > d.first && t.lines[d.head-1].kind == codeLine && t.lines[d.head-1].indent <= t.lines[nameLine].indent &&
 		!t.decorates(d.head-1) && !t.closes(d.head-1) && !t.closes(d.head) {
 		d.head--
 	}
 	start := min(max(d.Start, t.lines[d.head].first), d.Name.Start)
-	end := t.lines[nameLine].stop
-	if d.Kind == Function || d.Kind == Method {
-		end = t.lines[d.last].stop
-	}
+	end := t.signatureEnd(d.Kind, d.Name, nameLine, d.last)
 	if body != 0 {
 		if at, line := t.start(&t.nodes[body]); at >= d.Name.End {
 			for at <= t.lines[line].first || t.lines[line].kind != codeLine || t.hidden[line] {
