@@ -22,6 +22,9 @@ func BenchmarkScan(b *testing.B) {
 	one := files[len(files)/2].Path
 	b.Logf("%d files, %d skipped, %d bytes stored, one file is %s", tree.Len(), len(slices.Collect(tree.Skipped())), len(data), one)
 
+	watcher := must(s.Watch(b.Context(), WatchOptions{}))
+	defer watcher.Close()
+
 	for _, bench := range []struct {
 		name string
 		run  func()
@@ -31,6 +34,7 @@ func BenchmarkScan(b *testing.B) {
 		{"DecodeAndUnchanged", func() { scan(must(NewScanner(dir, Options{})), Request{Previous: must(Decode(data))}) }},
 		{"OnePath", func() { scan(s, Request{Previous: tree, Paths: []string{one}}) }},
 		{"ReadFile", func() { must(s.ReadFile(one)) }},
+		{"IdleTake", func() { watcher.Take() }},
 		{"Encode", func() { must(tree.AppendBinary(data[:0:0])) }},
 	} {
 		b.Run(bench.name, func(b *testing.B) {

@@ -67,11 +67,11 @@ func readUpTo(r io.Reader, buf []byte, size, limit int64) ([]byte, error) {
 		room := buf[len(buf):min(int64(cap(buf)), limit)]
 		n, err := r.Read(room)
 		buf = buf[:len(buf)+n]
-		if err != nil && !errors.Is(err, io.EOF) {
+		switch {
+		case errors.Is(err, io.EOF):
+			return buf, nil
+		case err != nil, n < len(room) && n > 0 && int64(len(buf)) == size:
 			return buf, err
-		}
-		if err != nil || n < len(room) && n > 0 && int64(len(buf)) == size {
-			break
 		}
 	}
 	return buf, nil

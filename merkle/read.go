@@ -48,7 +48,7 @@ func (s *scan) readJobs() {
 			}
 			j := s.jobs[i]
 			var err error
-			if buf, err = s.survey.read(j, buf[:0]); err != nil && !j.gone {
+			if buf, err = s.read(j, buf[:0]); err != nil && !j.gone {
 				s.log.Warn("cannot read a file", "path", j.path, "error", err)
 			}
 			if j.gone || j.skip != 0 {

@@ -56,11 +56,10 @@ func (s *scan) run(ctx context.Context, scanner *Scanner) (*Tree, error) {
 	return &Tree{root: root}, nil
 }
 
-// A want is a tree of the paths that a request names.
+// A want is a tree of the paths that a request names. A file in it is read.
 type want struct {
 	children map[string]*want
 	whole    bool // if it is a folder, all of it is scanned
-	read     bool // if it is a file, it is read
 }
 
 func (w *want) child(name string) *want {
@@ -91,7 +90,7 @@ func (s *scan) wanted() (*want, error) {
 				}
 				w = w.children[name]
 			}
-			w.whole, w.read = true, true
+			w.whole = true
 		}
 	}
 	return top, nil

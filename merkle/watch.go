@@ -200,7 +200,7 @@ func (w *Watcher) follow(paths []string) error {
 	}
 	if addErr != nil {
 		w.fallBack(addErr)
-		return nil
+		return nil //nolint:nilerr // polling has taken over
 	}
 	if paths != nil {
 		maps.Copy(sources, w.sources) // only a full scan makes up for a change in these
