@@ -2,7 +2,7 @@
 
 #include "parse.h"
 
-#include <stdlib.h>
+#include <setjmp.h>
 #include <string.h>
 
 enum {
@@ -10,22 +10,18 @@ enum {
   HEADER = 8,       // a block's size is stored before it
   CLASSES = 64,     // freed blocks of fewer than this many ALIGNs are used again
   WINDOW = 1024,    // the parser is given this much text at a time
+  READ_COST = 16,   // reading a byte is as much work as allocating this many
   MAX_DEPTH = 400,  // deeper nodes are left out
   MAX_BRACKETS = 500,
+  RESERVE = 4 << 20, // a parse is cancelled when the arena has no more room than this
 };
-
-// A spill is a block from the heap. Once the arena is full, the parser needs a
-// few more before it notices that it has been cancelled.
-typedef struct spill {
-  struct spill *next;
-} spill;
 
 // A job is the state of one parse. All that the parser allocates comes from its
 // arena, and is dropped at once when the parse is over.
 typedef struct {
   char *top, *end;
   void *freed[CLASSES];
-  spill *spills;
+  jmp_buf full;
   int64_t work;
   size_t cancelled;
   const char *text;
@@ -46,16 +42,6 @@ static inline void spend(job *j, size_t work) {
   if ((j->work -= work) < 0) j->cancelled = 1;
 }
 
-static void *allocate_spill(job *j, size_t size) {
-  j->cancelled = 1;
-  spill *s = outer_malloc(2 * ALIGN + size);
-  s->next = j->spills;
-  j->spills = s;
-  void *block = (char *)s + 2 * ALIGN;
-  *size_of(block) = size;
-  return block;
-}
-
 static inline void *allocate(job *j, size_t size) {
   size_t class = (size + HEADER + ALIGN - 1) / ALIGN, total = class * ALIGN;
   spend(j, total);
@@ -64,7 +50,10 @@ static inline void *allocate(job *j, size_t size) {
     j->freed[class] = *(void **)block;
     return block;
   }
-  if (total > (size_t)(j->end - j->top)) return allocate_spill(j, total - HEADER);
+  // Cancelling lets the parser tidy up, but it takes a while to notice.
+  size_t room = j->end - j->top;
+  if (total + RESERVE > room) j->cancelled = 1;
+  if (total > room) longjmp(j->full, 1);
   block = j->top + HEADER;
   j->top += total;
   *size_of(block) = total - HEADER;
@@ -127,7 +116,7 @@ static const char *read_text(void *payload, uint32_t offset, TSPoint position, u
     return "";
   }
   *size = j->size - offset < WINDOW ? j->size - offset : WINDOW;
-  spend(j, 4 * *size);
+  spend(j, READ_COST * *size);
   return j->text + offset;
 }
 
@@ -147,12 +136,10 @@ static bool too_deep(const char *text, uint32_t size) {
 // flatten lists the nodes in the arena's unused end.
 static mdx_tree flatten(job *j, const TSTree *tree) {
   // The cursor's stack grows in the arena, so it is given its room first.
-  enum { CURSOR_ROOM = 1 << 18 };
-  if (j->end - j->top < CURSOR_ROOM) return (mdx_tree){0};
+  enum { CURSOR_ROOM = RESERVE / 4 };
   mdx_node *nodes = (mdx_node *)(j->top + CURSOR_ROOM);
   size_t count = 0, room = (j->end - (char *)nodes) / sizeof *nodes;
   j->end = (char *)nodes;
-  j->work = INT64_MAX;
 
   uint32_t open[MAX_DEPTH + 1];
   int depth = 0;
@@ -178,27 +165,24 @@ static mdx_tree flatten(job *j, const TSTree *tree) {
   }
 }
 
-mdx_tree mdx_parse(const TSLanguage *language, const char *text, uint32_t size, char *memory, size_t memory_size,
-                   uint64_t work) {
-  mdx_tree result = {0};
-  // If the host has since set an allocator of its own, the limits cannot be kept.
-  if (ts_current_malloc != job_malloc || too_deep(text, size)) return result;
-
-  job j = {.top = memory + ALIGN - HEADER, .end = memory + memory_size, .work = work, .text = text, .size = size};
-  current = &j;
+static mdx_tree run(job *j, const TSLanguage *language) {
+  if (setjmp(j->full)) return (mdx_tree){0};
   // A new parser each time keeps one text's outcome independent of the last.
   TSParser *parser = ts_parser_new();
-  ts_parser_set_cancellation_flag(parser, &j.cancelled);
+  ts_parser_set_cancellation_flag(parser, &j->cancelled);
   TSTree *tree = NULL;
-  if (ts_parser_set_language(parser, language)) tree = ts_parser_parse(parser, NULL, (TSInput){&j, read_text, 0});
-  ts_parser_delete(parser); // some scanners hold memory from the C library
-  if (tree && !j.cancelled) result = flatten(&j, tree);
-  current = NULL;
+  if (ts_parser_set_language(parser, language)) tree = ts_parser_parse(parser, NULL, (TSInput){j, read_text, 0});
+  ts_parser_delete(parser); // some scanners hold a little memory from the C library
+  return tree && !j->cancelled ? flatten(j, tree) : (mdx_tree){0};
+}
 
-  while (j.spills) {
-    spill *s = j.spills;
-    j.spills = s->next;
-    outer_free(s);
-  }
+mdx_tree mdx_parse(const TSLanguage *language, const char *text, uint32_t size, char *memory, size_t memory_size,
+                   uint64_t work) {
+  // If the host has since set an allocator of its own, the limits cannot be kept.
+  if (ts_current_malloc != job_malloc || too_deep(text, size)) return (mdx_tree){0};
+  job j = {.top = memory + ALIGN - HEADER, .end = memory + memory_size, .work = work, .text = text, .size = size};
+  current = &j;
+  mdx_tree result = run(&j, language);
+  current = NULL;
   return result;
 }

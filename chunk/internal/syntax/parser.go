@@ -22,7 +22,8 @@ const Linked = true
 const (
 	memoryLimit = 48 << 20
 	baseWork    = 2 << 20
-	workPerByte = 1500
+	workPerByte = 1000
+	maxWork     = 80 << 20
 	maxText     = 1 << 20
 )
 
@@ -88,7 +89,7 @@ func (p *Parser) Parse(g *Grammar, text []byte) []Node {
 		p.cleanup = runtime.AddCleanup(p, func(memory unsafe.Pointer) { C.free(memory) }, p.memory)
 	}
 	tree := C.mdx_parse(g.language, (*C.char)(unsafe.Pointer(&text[0])), C.uint32_t(len(text)),
-		(*C.char)(p.memory), memoryLimit, C.uint64_t(baseWork+workPerByte*uint64(len(text))))
+		(*C.char)(p.memory), memoryLimit, C.uint64_t(min(baseWork+workPerByte*uint64(len(text)), maxWork)))
 	runtime.KeepAlive(p)
 	if tree.count == 0 {
 		return nil
