@@ -19,6 +19,22 @@ func Identifiers(text []byte) iter.Seq2[int, int] {
 	}
 }
 
+// LastIdentifier returns the last identifier in text, such as "Router" in
+// "Phoenix.Router", or nothing.
+func LastIdentifier(text []byte) []byte {
+	end := len(text)
+	for end > 0 && !isIdentifier(text[end-1]) {
+		end--
+	}
+	start := end
+	for start > 0 && isIdentifier(text[start-1]) {
+		start--
+	}
+	return text[start:end]
+}
+
+func isIdentifier(c byte) bool { return isLower(c|0x20) || isDigit(c) || c == '_' || c >= 0x80 }
+
 // appendEdges appends the start and the end of each identifier. It classifies 64
 // bytes at a time, since a branch for each byte is mispredicted twice a word.
 func appendEdges(edges []uint32, text []byte) []uint32 {

@@ -1,0 +1,197 @@
+package segment
+
+import (
+	"bytes"
+	"encoding/json"
+	"math"
+	"slices"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/merkledex/merkledex/chunk"
+	"github.com/merkledex/merkledex/internal/blockfile"
+	"github.com/merkledex/merkledex/internal/vec"
+	"github.com/merkledex/merkledex/internal/words"
+	"github.com/merkledex/merkledex/internal/wordvec"
+)
+
+// TextHash identifies the text of a chunk among those of one file's versions.
+func TextHash(text []byte) uint64 { return xxh3.Hash(text) }
+
+// A Builder gathers entries into a segment. It is not safe for concurrent use.
+type Builder struct {
+	recipe Recipe
+	model  *wordvec.Model
+
+	entries    []Entry
+	structures []byte
+	rowEntries []uint16
+	rowLengths []Length
+	textHashes []uint64
+	norms      []float32
+	vectors    []int8
+	codes      []byte
+	postings   postingList
+
+	lexicon *words.Lexicon
+	fields  fieldMarker
+	// modelRows caches, by term, its row of the model plus one.
+	modelRows            []uint32
+	poolRows, poolCounts []uint32
+}
+
+// NewBuilder returns an empty builder.
+func NewBuilder(recipe Recipe) *Builder {
+	return &Builder{recipe: recipe, model: wordvec.Builtin(), lexicon: words.NewLexicon()}
+}
+
+// Recipe returns the recipe of the segments that b builds.
+func (b *Builder) Recipe() Recipe { return b.recipe }
+
+// Len returns the number of entries so far.
+func (b *Builder) Len() int { return len(b.entries) }
+
+// Size returns about how many bytes the segment has so far.
+func (b *Builder) Size() int { return len(b.vectors) + 3*len(b.postings.items) + 8*b.lexicon.Len() }
+
+// Fits reports whether there is certainly room for so much more.
+func (b *Builder) Fits(entries, rows, postings int) bool {
+	return len(b.entries)+entries <= MaxRows && len(b.rowEntries)+rows <= MaxRows && len(b.postings.items)+postings <= maxPostings
+}
+
+// Add appends an entry and returns its number. It takes each chunk's vector from
+// vectors, or from the built-in model where that is nil, so that the model and
+// the postings share one pass over the words.
+func (b *Builder) Add(key Key, text []byte, f *chunk.File, vectors [][]int8) int {
+	e := Entry{
+		Key: key, Rows: uint16(len(f.Chunks)), Symbols: uint16(min(len(f.Symbols), math.MaxUint16)),
+		FirstRow: uint16(len(b.rowEntries)), structure: uint32(len(b.structures)),
+		Method: f.Method, Generated: f.Generated,
+	}
+	b.structures = AppendStructure(b.structures, f)
+	b.fields.start(text, f)
+	for i, c := range f.Chunks {
+		row := len(b.rowEntries)
+		for term, definition := range b.fields.mark(b.lexicon, c) {
+			b.postings.add(b.lexicon.Intern(term), row, Mark(definition))
+		}
+		counts := b.lexicon.Count(text[c.Start:c.End])
+		length := b.addPostings(row, counts)
+		e.Words += length
+
+		b.vectors = slices.Grow(b.vectors, b.recipe.Dimensions)[:(row+1)*b.recipe.Dimensions]
+		vector := b.vectors[row*b.recipe.Dimensions:]
+		if vectors != nil && vectors[i] != nil {
+			copy(vector, vectors[i])
+		} else {
+			b.pool(counts, vector)
+		}
+		b.norms = append(b.norms, vec.InverseNorm(vector))
+		b.rowEntries = append(b.rowEntries, uint16(len(b.entries)))
+		b.rowLengths = append(b.rowLengths, lengthOf(length))
+		b.textHashes = append(b.textHashes, TextHash(text[c.Start:c.End]))
+	}
+	b.entries = append(b.entries, e)
+	return len(b.entries) - 1
+}
+
+// addPostings returns the number of words in the chunk.
+func (b *Builder) addPostings(row int, counts []words.Count) (length uint32) {
+	marks := b.fields.marksFor(b.lexicon)
+	for _, c := range counts {
+		b.postings.add(c.ID, row, countMark(c.N)|marks[c.ID])
+		marks[c.ID] = 0
+		length += c.AsWord
+	}
+	for _, term := range b.fields.marked {
+		if marks[term] != 0 {
+			b.postings.add(term, row, marks[term])
+			marks[term] = 0
+		}
+	}
+	return length
+}
+
+func (b *Builder) pool(counts []words.Count, vector []int8) {
+	b.modelRows = append(b.modelRows, make([]uint32, b.lexicon.Len()-len(b.modelRows))...)
+	b.poolRows, b.poolCounts = b.poolRows[:0], b.poolCounts[:0]
+	for _, c := range counts {
+		if c.AsWord == 0 {
+			continue
+		}
+		if b.modelRows[c.ID] == 0 {
+			b.modelRows[c.ID] = b.model.Row(b.lexicon.Hash(c.ID)) + 1
+		}
+		b.poolRows, b.poolCounts = append(b.poolRows, b.modelRows[c.ID]-1), append(b.poolCounts, c.AsWord)
+	}
+	b.model.Pool(b.poolRows, b.poolCounts, vector)
+}
+
+// PostingCount returns the number of postings in s.
+func (s *Segment) PostingCount() int { return s.postingRows.Len() }
+
+// Copy appends the entries of s that keep accepts, in order. A builder takes its
+// entries either from Copy or from [Builder.Add], since s keeps only part of
+// each term's hash.
+func (b *Builder) Copy(s *Segment, keep func(entry int) bool) {
+	newRows := make([]uint16, s.Rows()) // plus one
+	for i, e := range s.Entries() {
+		if !keep(i) {
+			continue
+		}
+		first, n := int(e.FirstRow), int(e.Rows)
+		e.FirstRow, e.structure = uint16(len(b.rowEntries)), uint32(len(b.structures))
+		for row := first; row < first+n; row++ {
+			b.rowEntries = append(b.rowEntries, uint16(len(b.entries)))
+			newRows[row] = uint16(len(b.rowEntries))
+		}
+		vectors, norms := s.Vectors(first, n)
+		b.vectors, b.norms = append(b.vectors, vectors...), append(b.norms, norms...)
+		b.rowLengths = append(b.rowLengths, s.rowLengths.Slice(first, first+n)...)
+		b.textHashes = append(b.textHashes, s.TextHashes(first, n)...)
+		b.structures = append(b.structures, s.structureBytes(i)...)
+		b.entries = append(b.entries, e)
+	}
+	buckets, records := s.buckets.All(), s.terms.All()
+	rows, marks := s.postingRows.All(), s.postingMarks.All()
+	for bucket := range 1 << bucketBits {
+		for t := buckets[bucket]; t < buckets[bucket+1]; t++ {
+			term, interned := words.ID(0), false
+			for i := records[t] & offsetMask; i < records[t+1]&offsetMask; i++ {
+				row := newRows[rows[i]]
+				if row == 0 {
+					continue
+				}
+				if !interned {
+					term, interned = b.lexicon.Intern(hashOf(bucket, records[t])), true
+				}
+				b.postings.add(term, int(row-1), marks[i])
+			}
+		}
+	}
+}
+
+// Finish returns the segment's file, in the memory of buffer if that is enough,
+// and empties the builder.
+func (b *Builder) Finish(buffer []byte) []byte {
+	byKey := make([]uint16, len(b.entries))
+	for i := range byKey {
+		byKey[i] = uint16(i)
+	}
+	slices.SortFunc(byKey, func(x, y uint16) int { return bytes.Compare(b.entries[x].Key[:], b.entries[y].Key[:]) })
+	b.entries = append(b.entries, Entry{structure: uint32(len(b.structures))})
+	b.codes = vec.AppendCodes(b.codes[:0], b.vectors, b.recipe.Dimensions)
+	buckets, terms, rows, marks := b.postings.invert(b.lexicon.Len(), b.lexicon.Hash)
+	recipe, _ := json.Marshal(b.recipe) // strings and numbers always marshal
+
+	file := format.Encode(buffer, recipe, blockfile.Bytes(b.entries), blockfile.Bytes(byKey), b.structures,
+		blockfile.Bytes(b.rowEntries), blockfile.Bytes(b.rowLengths), blockfile.Bytes(b.textHashes),
+		blockfile.Bytes(b.norms), b.codes, blockfile.Bytes(b.vectors),
+		blockfile.Bytes(buckets), blockfile.Bytes(terms), blockfile.Bytes(rows), blockfile.Bytes(marks))
+
+	b.entries, b.structures, b.vectors, b.norms = b.entries[:0], b.structures[:0], b.vectors[:0], b.norms[:0]
+	b.rowEntries, b.rowLengths, b.textHashes = b.rowEntries[:0], b.rowLengths[:0], b.textHashes[:0]
+	b.postings.items, b.postings.rows, b.modelRows = b.postings.items[:0], b.postings.rows[:0], b.modelRows[:0]
+	b.lexicon.Reset()
+	return file
+}

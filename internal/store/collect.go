@@ -1,0 +1,174 @@
+package store
+
+import (
+	"cmp"
+	"errors"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/merkledex/merkledex/internal/blockfile"
+)
+
+// Segments that no manifest names are a cache, which serves a switch back to an
+// earlier branch, a moved folder and the work of a killed writer. It may be as
+// large as the segments in use, within these bounds.
+const (
+	minCacheBytes     = 4 << 20
+	smallSegmentBytes = 1 << 20
+	maxSmallSegments  = 32
+	cacheLifetime     = 14 * 24 * time.Hour
+)
+
+// ErrBusy means that a writer is at work in the state folder.
+var ErrBusy = errors.New("an index is being built; try again when it is done")
+
+// A Listing describes a stored workspace.
+type Listing struct {
+	Summary
+	// Bytes includes segments that other workspaces share.
+	Bytes int64
+}
+
+// Workspaces lists the workspaces that can be read, by root.
+func (s *Store) Workspaces() []Listing {
+	sizes := map[string]int64{}
+	for _, file := range s.list(segmentFolder) {
+		sizes[file.Name()] = file.Size()
+	}
+	var all []Listing
+	for _, file := range s.list(workspaceFolder) {
+		if !strings.HasSuffix(file.Name(), manifestSuffix) {
+			continue
+		}
+		if summary, err := readSummary(s.path(workspaceFolder, file.Name())); err == nil {
+			listing := Listing{summary, file.Size()}
+			for _, name := range summary.Segments {
+				listing.Bytes += sizes[name]
+			}
+			all = append(all, listing)
+		}
+	}
+	slices.SortFunc(all, func(a, b Listing) int { return strings.Compare(a.Root, b.Root) })
+	return all
+}
+
+// Collect forgets the workspaces whose folders have gone, and trims the cache or,
+// with keepCache false, empties it. It returns [ErrBusy] if anyone holds a pin.
+func (s *Store) Collect(keepCache bool) error {
+	if err := s.create(); err != nil {
+		return err
+	}
+	lock := s.poolLock()
+	if locked, err := lock.TryLock(); err != nil || !locked {
+		return cmp.Or(err, ErrBusy)
+	}
+	defer lock.Close()
+
+	used, err := s.sweepWorkspaces()
+	if err != nil {
+		return err
+	}
+	var cache []fs.FileInfo
+	var usedBytes int64
+	for _, file := range s.list(segmentFolder) {
+		switch name := file.Name(); {
+		case used[name]:
+			usedBytes += file.Size()
+		case strings.HasSuffix(name, temporarySuffix):
+			s.removeSegment(name)
+		case !strings.HasSuffix(name, segmentSuffix):
+		case !keepCache, strings.HasPrefix(name, draftPrefix), time.Since(file.ModTime()) > cacheLifetime:
+			s.removeSegment(name)
+		default:
+			cache = append(cache, file)
+		}
+	}
+	room := max(usedBytes, minCacheBytes)
+	if s.limit > 0 {
+		room = min(room, (s.limit-usedBytes)/2) // the other half is for the next update
+	}
+	s.trim(cache, room)
+	return nil
+}
+
+// sweepWorkspaces returns the segments that the remaining workspaces name.
+func (s *Store) sweepWorkspaces() (map[string]bool, error) {
+	used := map[string]bool{}
+	entries, err := os.ReadDir(s.path(workspaceFolder))
+	if err != nil {
+		return nil, err
+	}
+	for _, entry := range entries {
+		path := s.path(workspaceFolder, entry.Name())
+		if strings.HasSuffix(path, temporarySuffix) {
+			os.Remove(path)
+		}
+		if !strings.HasSuffix(path, manifestSuffix) {
+			continue
+		}
+		summary, err := readSummary(path)
+		switch {
+		case errors.Is(err, blockfile.ErrDamaged):
+			os.Remove(path)
+		case errors.Is(err, blockfile.ErrVersion), errors.Is(err, fs.ErrNotExist):
+		case err != nil:
+			return nil, err // its segments are unknown, so none may go
+		case vanished(summary.Root):
+			if err := s.Workspace(summary.Root).Remove(); err != nil {
+				return nil, err
+			}
+		default:
+			for _, name := range summary.Segments {
+				used[name] = true
+			}
+		}
+	}
+	return used, nil
+}
+
+func vanished(root string) bool {
+	_, err := os.Stat(root)
+	return errors.Is(err, fs.ErrNotExist)
+}
+
+// trim keeps the most recently used segments that fit. Single edits leave many
+// small ones, of which it keeps the newest and the largest.
+func (s *Store) trim(cache []fs.FileInfo, room int64) {
+	slices.SortFunc(cache, func(a, b fs.FileInfo) int { return b.ModTime().Compare(a.ModTime()) })
+	cache = slices.DeleteFunc(cache, func(file fs.FileInfo) bool {
+		if file.Size() > room {
+			s.removeSegment(file.Name())
+			return true
+		}
+		room -= file.Size()
+		return false
+	})
+	small := slices.DeleteFunc(cache, func(file fs.FileInfo) bool { return file.Size() >= smallSegmentBytes })
+	if len(small) <= maxSmallSegments {
+		return
+	}
+	older := small[maxSmallSegments/2:]
+	slices.SortStableFunc(older, func(a, b fs.FileInfo) int { return cmp.Compare(b.Size(), a.Size()) })
+	for _, file := range older[maxSmallSegments/2:] {
+		s.removeSegment(file.Name())
+	}
+}
+
+// removeSegment may fail where a mapped file cannot be deleted. A later collection tries again.
+func (s *Store) removeSegment(name string) {
+	os.Remove(s.path(segmentFolder, name))
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	delete(s.segments, name)
+}
+
+// markUsed starts the cache lifetime of segments that a workspace has let go.
+func (s *Store) markUsed(names []string) {
+	now := time.Now()
+	for _, name := range names {
+		_ = os.Chtimes(s.path(segmentFolder, name), now, now)
+	}
+}
