@@ -1,0 +1,214 @@
+package indexer
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"strings"
+	"sync"
+
+	"github.com/merkledex/merkledex/chunk"
+	"github.com/merkledex/merkledex/internal/blockfile"
+	"github.com/merkledex/merkledex/internal/segment"
+	"github.com/merkledex/merkledex/internal/view"
+	"github.com/merkledex/merkledex/merkle"
+)
+
+// A Snapshot is what one query sees: the files, with unsaved buffers over them.
+type Snapshot struct {
+	View *view.View
+	// Pending counts the files that a running build has yet to make searchable.
+	Pending int
+
+	ix      *Indexer
+	buffers map[string][]byte
+
+	mu    sync.Mutex
+	stale []string
+}
+
+// Text returns the decoded text of a file, or false if that is no longer what was indexed.
+func (s *Snapshot) Text(file int) ([]byte, bool) {
+	path := s.View.Path(file)
+	content, buffered := s.buffers[path]
+	if buffered {
+		return chunk.Decode(content), true
+	}
+	path = strings.Clone(path)
+	content, err := s.ix.Scanner.ReadFile(path)
+	if err == nil && segment.KeyOf(path, merkle.Sum(content)) == s.View.Location(file).Key() {
+		return chunk.Decode(content), true
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.stale = append(s.stale, path)
+	return nil, false
+}
+
+// maxReads bounds how often a query is run again because the index was behind.
+const maxReads = 4
+
+// Read calls query with the freshest snapshot that can be had without waiting for
+// a build. It calls it again after repairing damage that query met, or taking in
+// files that [Snapshot.Text] found changed.
+func (ix *Indexer) Read(ctx context.Context, query func(*Snapshot) error) error {
+	if err := ix.refresh(ctx); err != nil {
+		return err
+	}
+	for attempt := 1; ; attempt++ {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		state, snapshot := ix.State(), &Snapshot{ix: ix}
+		err := guarded(state.View, func() (err error) {
+			snapshot.View = state.View
+			if b := ix.partial.Load(); b != nil {
+				snapshot.View, snapshot.Pending = b.partialView()
+			}
+			if snapshot.View, snapshot.buffers, err = ix.buffers.over(ctx, ix, snapshot.View); err != nil {
+				return err
+			}
+			return guarded(snapshot.View, func() error { return query(snapshot) })
+		})
+		switch {
+		case attempt == maxReads:
+			return err
+		case errors.Is(err, blockfile.ErrDamaged):
+			if err := ix.repair(ctx, state, err); err != nil {
+				return err
+			}
+		case err != nil || len(snapshot.stale) == 0 || !ix.syncStale(ctx, snapshot.stale, attempt > 1):
+			return err
+		}
+	}
+}
+
+// refresh takes in what is known to have changed, and drafts an index if there is none.
+func (ix *Indexer) refresh(ctx context.Context) error {
+	ix.catchUp(ctx)
+	if watching, _ := ix.Watching(); !watching && ix.manifestChanged(false) && ix.syncing.try() {
+		err := ix.reload()
+		if ix.syncing.release(); err != nil {
+			return err
+		}
+	}
+	if ix.State().Scanned.IsZero() && ix.partial.Load() == nil {
+		_, err := ix.hurry(ctx, request{buildOptions: buildOptions{hurried: true, urgent: true}})
+		return err
+	}
+	return nil
+}
+
+func (ix *Indexer) repair(ctx context.Context, damaged *State, cause error) error {
+	if err := ix.syncing.take(ctx); err != nil {
+		return err
+	}
+	ix.buffers.forgetEntries()
+	var err error
+	if ix.State().View == damaged.View {
+		ix.Logger.Warn("repairing the index", "error", cause)
+		_, err = ix.sync(ctx, request{rebuild: true, buildOptions: buildOptions{hurried: true, urgent: true}})
+	}
+	if ix.syncing.release(); err != nil {
+		return err
+	}
+	if err := ix.saveIfFree(ctx); err != nil {
+		ix.Logger.Warn("cannot save the repaired index", "error", err)
+	}
+	return nil
+}
+
+// syncStale takes in the given files or, if those were not all, everything.
+func (ix *Indexer) syncStale(ctx context.Context, paths []string, all bool) bool {
+	if ix.partial.Load() != nil || !ix.takeTurnSoon(ctx) {
+		return false
+	}
+	defer ix.syncing.release()
+	if all {
+		paths = nil
+	}
+	_, err := ix.sync(ctx, request{paths: paths, buildOptions: buildOptions{hurried: true, urgent: true}})
+	if err != nil {
+		ix.Logger.Warn("searching without the files that changed", "error", err)
+	}
+	return err == nil
+}
+
+// buffers holds an editor's unsaved text. It is indexed when a query first needs
+// it, since most keystrokes are followed by another.
+type buffers struct {
+	mu       sync.Mutex
+	contents map[string][]byte // replaced, never changed; nil content hides the file
+	entries  map[string]segment.Location
+	base     *view.View
+	view     *view.View // base with entries; nil if out of date
+}
+
+// SetBuffer lays content over the file at path. Nil content hides the file.
+func (ix *Indexer) SetBuffer(path string, content []byte) {
+	ix.buffers.change(path, func(contents map[string][]byte) { contents[path] = content })
+}
+
+// DropBuffer uncovers the file at path, which has often just been saved.
+func (ix *Indexer) DropBuffer(path string) {
+	ix.buffers.change(path, func(contents map[string][]byte) { delete(contents, path) })
+	ix.Notify([]string{path})
+}
+
+func (s *buffers) change(path string, edit func(map[string][]byte)) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	contents := make(map[string][]byte, len(s.contents)+1)
+	maps.Copy(contents, s.contents)
+	edit(contents)
+	delete(s.entries, path)
+	s.contents, s.base, s.view = contents, nil, nil
+}
+
+func (s *buffers) forgetEntries() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.entries, s.base, s.view = nil, nil, nil
+}
+
+func (s *buffers) over(ctx context.Context, ix *Indexer, base *view.View) (*view.View, map[string][]byte, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if len(s.contents) == 0 {
+		return base, nil, nil
+	}
+	if s.base == base {
+		return s.view, s.contents, nil
+	}
+	if s.entries == nil {
+		s.entries = map[string]segment.Location{}
+	}
+	for path, content := range s.contents {
+		if _, built := s.entries[path]; built {
+			continue
+		}
+		at, err := ix.bufferEntry(ctx, base, path, content)
+		if err != nil {
+			return nil, nil, err
+		}
+		s.entries[path] = at
+	}
+	s.base, s.view = base, base.With(s.entries)
+	return s.view, s.contents, nil
+}
+
+func (ix *Indexer) bufferEntry(ctx context.Context, base *view.View, path string, content []byte) (segment.Location, error) {
+	if content == nil {
+		return segment.Location{}, nil
+	}
+	b := ix.newBuild(ctx, base, buildOptions{hurried: true, urgent: true, transient: true})
+	f := merkle.File{Path: path, Hash: merkle.Sum(content), Size: int64(len(content))}
+	if err := b.end(errors.Join(b.plan(1, f.Size), b.visit(0, f, content))); err != nil {
+		return segment.Location{}, err
+	}
+	if c := b.files[path]; c != nil {
+		return c.Location, nil
+	}
+	at, _ := base.Lookup(path) // it equals the saved file
+	return at, nil
+}

@@ -1,0 +1,203 @@
+package indexer
+
+import (
+	"bytes"
+	"errors"
+
+	"github.com/merkledex/merkledex/chunk"
+	"github.com/merkledex/merkledex/internal/segment"
+	"github.com/merkledex/merkledex/internal/store"
+)
+
+const (
+	// A worker ends a segment at its share of buildBytes, within these bounds.
+	// That bounds both memory and what a killed process loses.
+	buildBytes      = 32 << 20
+	minSegmentBytes = 4 << 20
+	maxSegmentBytes = 16 << 20
+	// A smaller segment stays in memory until the view is saved, since a saved
+	// file should be searchable without waiting for the disk.
+	storedSegmentBytes = 1 << 20
+	// embedBatch is how many chunks gather before an embedder is called.
+	embedBatch = 128
+)
+
+// A source is a file on its way to becoming an entry.
+type source struct {
+	key     segment.Key
+	path    string
+	content []byte           // raw at first, and then decoded
+	old     segment.Location // the path's last entry, if it had one
+	claim   *claim
+
+	file    *chunk.File
+	vectors [][]int8 // by chunk, and nil where one is still to be made
+	missing int
+}
+
+// A worker turns files into segments on one goroutine.
+type worker struct {
+	chunker      *chunk.Chunker
+	final, draft output
+	waiting      []source // for the embedder
+	waitingRows  int
+}
+
+// An output is a segment in the making.
+type output struct {
+	builder *segment.Builder
+	claims  []*claim // by entry
+	buffer  []byte
+}
+
+func (w *worker) add(b *build, s source) error {
+	if w.chunker == nil {
+		w.chunker = chunk.New(chunk.Options{})
+	}
+	language, strike := chunk.Language(s.path), b.strikes[s.key]
+	s.content = chunk.Decode(s.content)
+	draft := b.draft || strike == store.Suspect && !b.retrying
+	if draft || strike == store.Condemned {
+		s.file = w.chunker.Outline(language, s.content)
+	} else {
+		b.ix.guard.parse(b, s.key, strike, func() { s.file = w.chunker.Split(language, s.content) })
+	}
+	limitChunks(s.file)
+	if draft {
+		s.missing = len(s.file.Chunks)
+		return w.draft.add(b, b.ix.draft, s)
+	}
+	s.reuseVectors(b.ix.final)
+	if b.ix.Embedder == nil || s.missing == 0 {
+		return w.final.add(b, b.ix.final, s)
+	}
+	s.content = bytes.Clone(s.content)
+	if w.waiting, w.waitingRows = append(w.waiting, s), w.waitingRows+s.missing; w.waitingRows < embedBatch {
+		return nil
+	}
+	return w.embed(b)
+}
+
+// limitChunks joins neighbours in a file with more chunks than a segment holds.
+func limitChunks(f *chunk.File) {
+	for len(f.Chunks) > segment.MaxRows {
+		joined := f.Chunks[:0]
+		for i := 0; i < len(f.Chunks); i += 2 {
+			c, next := f.Chunks[i], f.Chunks[min(i+1, len(f.Chunks)-1)]
+			c.End, c.EndLine = next.End, next.EndLine
+			joined = append(joined, c)
+		}
+		f.Chunks = joined
+	}
+}
+
+// reuseVectors takes from the path's last entry the vectors of unchanged chunks.
+func (s *source) reuseVectors(recipe segment.Recipe) {
+	s.vectors, s.missing = make([][]int8, len(s.file.Chunks)), len(s.file.Chunks)
+	old := s.old.Segment
+	// A draft is cut differently, and reading it costs more than pooling anew.
+	if old == nil || old.Recipe.Model != recipe.Model || old.Recipe.Dimensions != recipe.Dimensions || old.Recipe.Draft {
+		return
+	}
+	entry := old.Entry(s.old.Entry)
+	rows := make(map[uint64]int, entry.Rows)
+	for i, hash := range old.TextHashes(int(entry.FirstRow), int(entry.Rows)) {
+		rows[hash] = int(entry.FirstRow) + i
+	}
+	for i, c := range s.file.Chunks {
+		if row, ok := rows[segment.TextHash(s.content[c.Start:c.End])]; ok {
+			s.vectors[i], _ = old.Vectors(row, 1)
+			s.missing--
+		}
+	}
+}
+
+// embed fetches the missing vectors of the waiting files, and adds those files.
+func (w *worker) embed(b *build) error {
+	var texts []string
+	var slots []*[]int8
+	for _, s := range w.waiting {
+		for i, c := range s.file.Chunks {
+			if s.vectors[i] == nil {
+				texts, slots = append(texts, string(s.content[c.Start:c.End])), append(slots, &s.vectors[i])
+			}
+		}
+	}
+	waiting := w.waiting
+	w.waiting, w.waitingRows = nil, 0
+	for start := 0; start < len(texts); start += embedBatch {
+		batch := texts[start:min(start+embedBatch, len(texts))]
+		quantized, err := embedAll(b.ctx, b.ix.Embedder.Model(), b.ix.Embedder.EmbedDocuments, batch)
+		if err != nil {
+			return err
+		}
+		for i, vector := range quantized {
+			*slots[start+i] = vector
+		}
+	}
+	for _, s := range waiting {
+		if err := w.final.add(b, b.ix.final, s); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *worker) end(b *build, failed bool) (err error) {
+	defer w.chunker.Close()
+	if !failed {
+		err = w.embed(b)
+	}
+	keep := failed || err != nil
+	return errors.Join(err, w.final.flush(b, keep), w.draft.flush(b, keep))
+}
+
+func (o *output) add(b *build, recipe segment.Recipe, s source) error {
+	if o.builder == nil {
+		o.builder = segment.NewBuilder(recipe)
+	}
+	if !o.builder.Fits(1, len(s.file.Chunks), len(s.content)) {
+		if err := o.flush(b, false); err != nil {
+			return err
+		}
+	}
+	o.builder.Add(s.key, s.content, s.file, s.vectors)
+	o.claims = append(o.claims, s.claim)
+	b.mu.Lock()
+	b.totals.Embedded += s.missing
+	b.totals.Reused += len(s.file.Chunks) - s.missing
+	b.mu.Unlock()
+	if o.builder.Size() < min(max(buildBytes/b.ix.Workers, minSegmentBytes), maxSegmentBytes) {
+		return nil
+	}
+	return o.flush(b, false)
+}
+
+// flush ends the segment. With keep, it goes to the store however small it is.
+func (o *output) flush(b *build, keep bool) error {
+	claims := o.claims
+	if o.claims = nil; len(claims) == 0 {
+		return nil
+	}
+	o.buffer = o.builder.Finish(o.buffer)
+	stored := !b.transient && (keep || len(o.buffer) >= storedSegmentBytes)
+	s, err := b.ix.newSegment(o.builder.Recipe(), o.buffer, stored)
+	if err != nil {
+		return err
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for entry, c := range claims {
+		c.Location = segment.Location{Segment: s, Entry: entry}
+		b.settled += c.files
+	}
+	return nil
+}
+
+// newSegment does not keep data.
+func (ix *Indexer) newSegment(recipe segment.Recipe, data []byte, stored bool) (*segment.Segment, error) {
+	if stored && ix.Store != nil {
+		return ix.Store.PutSegment(store.NewName(recipe), data)
+	}
+	return segment.Parse(store.NewName(recipe), bytes.Clone(data))
+}
