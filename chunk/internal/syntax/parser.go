@@ -7,6 +7,7 @@ package syntax
 import "C"
 
 import (
+	"bytes"
 	"runtime"
 	"sync"
 	"unsafe"
@@ -24,7 +25,10 @@ const (
 	baseWork    = 2 << 20
 	workPerByte = 1000
 	maxWork     = 80 << 20
-	maxText     = 1 << 20
+	// The scanners for markup copy their stack of open tags at every token,
+	// which is work that cannot be counted.
+	maxTags = 8000
+	maxText = 1 << 20
 )
 
 // These fail to compile if a layout that is shared with C or the binding changes size.
@@ -37,6 +41,7 @@ var (
 type Grammar struct {
 	Types, Fields []string // names by number
 	language      *C.TSLanguage
+	markup        bool
 }
 
 func find(name string) func() *sitter.Language {
@@ -58,7 +63,7 @@ func Load(name string) *Grammar {
 		return nil
 	}
 	// The binding's Language is a wrapper round the pointer, which it does not export.
-	g := &Grammar{language: *(**C.TSLanguage)(unsafe.Pointer(get()))}
+	g := &Grammar{language: *(**C.TSLanguage)(unsafe.Pointer(get())), markup: name == "html" || name == "svelte"}
 	for i := range C.ts_language_symbol_count(g.language) {
 		g.Types = append(g.Types, C.GoString(C.ts_language_symbol_name(g.language, C.uint16_t(i))))
 	}
@@ -80,7 +85,7 @@ var installAllocator sync.Once
 // or Close. It returns nil if the text is past a limit of size, work, memory or
 // nesting.
 func (p *Parser) Parse(g *Grammar, text []byte) []Node {
-	if len(text) == 0 || len(text) > maxText {
+	if len(text) == 0 || len(text) > maxText || g.markup && bytes.Count(text, []byte("<")) > maxTags {
 		return nil
 	}
 	if p.memory == nil {

@@ -49,7 +49,8 @@ func TestLimits(t *testing.T) {
 		{"nesting", "go", "(", 20000},
 		{"size", "go", "\n", maxText + 1},
 		{"memory", "python", "a+", 400000},
-		{"work", "ruby", `R"x`, 20000},
+		{"work", "elm", "a+", 20000},
+		{"tags", "svelte", "<div>", maxTags + 1},
 	} {
 		if p.Parse(Load(c.language), bytes.Repeat([]byte(c.unit), c.count)) != nil {
 			t.Errorf("the limit on %s was not kept", c.limit)
