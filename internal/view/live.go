@@ -63,3 +63,14 @@ func setBits(bitmap []uint64, start, end int) {
 		start += n
 	}
 }
+
+// RowsWhere returns a bitmap of the rows in use whose owner passes.
+func (p *Part) RowsWhere(passes func(owner int32) bool) []uint64 {
+	bitmap := make([]uint64, len(p.RowBits))
+	for i, entry := range p.Segment.Entries() {
+		if p.Owners[i] >= 0 && passes(p.Owners[i]) {
+			setBits(bitmap, int(entry.FirstRow), int(entry.FirstRow)+int(entry.Rows))
+		}
+	}
+	return bitmap
+}

@@ -12,6 +12,7 @@
 package words
 
 import (
+	"strings"
 	"unicode"
 	"unicode/utf8"
 
@@ -39,6 +40,20 @@ func Split(text string) []string {
 		})
 	}
 	return all
+}
+
+// Compound returns the compound term of the identifier that the given pieces
+// would make, or "" if it has none.
+func Compound(pieces ...string) (term string) {
+	var s splitter
+	if ident := strings.Join(pieces, "_"); ident != "" {
+		s.split([]byte(ident), func(t []byte, compound bool) {
+			if compound {
+				term = string(t)
+			}
+		})
+	}
+	return term
 }
 
 // Hash returns the stable hash of a term as [Split] gives it.

@@ -1,0 +1,193 @@
+package rank
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/merkledex/merkledex/internal/blockfile"
+	"github.com/merkledex/merkledex/internal/paths"
+	"github.com/merkledex/merkledex/internal/vec"
+	"github.com/merkledex/merkledex/internal/view"
+)
+
+const (
+	// How many files each kind of evidence puts before the model, at least.
+	filesByWords   = 32
+	filesByVectors = 12
+	// rowsPerFile is how many rows are rescored for each file found by vectors.
+	rowsPerFile = 12
+	// maxCopies bounds the candidates that have equal contents.
+	maxCopies = 8
+	// parallelRows is as many rows as repay another goroutine.
+	parallelRows = 32 << 10
+)
+
+// A scored file or chunk is better than another by its score, and then by its number.
+type scored struct {
+	number int32
+	score  float32
+}
+
+func bestFirst(a, b scored) int {
+	return cmp.Or(cmp.Compare(b.score, a.score), cmp.Compare(a.number, b.number))
+}
+
+// A top keeps the best n of what it is offered.
+type top struct {
+	n     int
+	items []scored
+	floor float32
+}
+
+func (t *top) offer(item scored) {
+	if item.score < t.floor {
+		return
+	}
+	if t.items = append(t.items, item); len(t.items) >= 3*t.n {
+		t.floor = t.best()[t.n-1].score
+	}
+}
+
+func (t *top) best() []scored {
+	slices.SortFunc(t.items, bestFirst)
+	t.items = t.items[:min(t.n, len(t.items))]
+	return t.items
+}
+
+func (t *top) files() []int32 {
+	var files []int32
+	for _, item := range t.best() {
+		files = append(files, item.number)
+	}
+	return files
+}
+
+// prior lowers the files that are seldom wanted, so that they leave room on the shortlist.
+func (s *search) prior(file int32) float32 {
+	if role := s.roles[file]; role&^(s.Query.wants|paths.Legacy) != 0 && role&s.Query.wants == 0 {
+		return 0.65
+	}
+	return 1
+}
+
+// offerCopies offers the best accepted files that have the contents of owner.
+func (s *search) offerCopies(t *top, owner int32, score func(file int32) float32) {
+	if s.live.Copies[owner] < 0 {
+		if s.accepts(owner) {
+			t.offer(scored{owner, score(owner)})
+		}
+		return
+	}
+	copies := top{n: max(maxCopies, s.Limit), floor: t.floor}
+	for file := owner; file >= 0; file = s.live.Copies[file] {
+		if s.accepts(file) {
+			copies.offer(scored{file, score(file)})
+		}
+	}
+	for _, item := range copies.best() {
+		t.offer(item)
+	}
+}
+
+// bestTallies returns the files with the most evidence from words, names and paths.
+func (s *search) bestTallies() []int32 {
+	var bestChunk, bestFile float32
+	for _, file := range s.touched {
+		if t := &s.files[file]; t.chunk > bestChunk || t.file > bestFile {
+			bestChunk, bestFile = max(bestChunk, t.chunk), max(bestFile, t.file)
+		}
+	}
+	perChunk, perFile := ratio(1, bestChunk), ratio(1, bestFile)
+	best := top{n: max(filesByWords, s.Limit)}
+	for _, owner := range s.touched {
+		t := &s.files[owner]
+		content := t.chunk*perChunk + t.file*perFile + min(t.declared, 1)
+		if content+t.path < best.floor && s.live.Copies[owner] < 0 || s.owner(int(owner)) != owner {
+			continue
+		}
+		s.offerCopies(&best, owner, func(file int32) float32 { return (content + s.files[file].path) * s.prior(file) })
+	}
+	return best.files()
+}
+
+// nearestFiles returns the files with the chunks whose vectors are nearest the query's.
+func (s *search) nearestFiles() ([]int32, error) {
+	best := top{n: max(filesByVectors, s.Limit/2), floor: -2}
+	if s.Semantic {
+		best.n = max(filesByWords, s.Limit)
+	}
+	rows, err := s.scanCodes(best.n * rowsPerFile)
+	if err != nil {
+		return nil, err
+	}
+	cosines := make(map[int32]float32, len(rows))
+	for _, row := range rows {
+		part := &s.live.Parts[row.Source]
+		values, scales := part.Segment.Vectors(int(row.Row), 1)
+		cosine, owner := s.vector.cosine(vector{values, scales[0]}), part.Owners[part.Segment.RowEntries()[row.Row]]
+		if last, seen := cosines[owner]; !seen || cosine > last {
+			cosines[owner] = cosine
+		}
+	}
+	for owner, cosine := range cosines {
+		s.offerCopies(&best, owner, func(file int32) float32 {
+			if s.Semantic {
+				return cosine
+			}
+			return cosine * s.prior(file)
+		})
+	}
+	return best.files(), nil
+}
+
+// scanCodes returns about n rows whose sign bits agree best with the query.
+func (s *search) scanCodes(n int) ([]vec.Candidate, error) {
+	query := vec.NewQuery(s.vector.values)
+	lists := make([]vec.Shortlist, max(min(s.Workers, s.live.Rows/(8*parallelRows)), 1))
+	errs := make([]error, len(lists))
+	var next atomic.Int32
+	scan := func(worker int) {
+		lists[worker].Reset(n)
+		errs[worker] = blockfile.Guard(func() error {
+			for i := int(next.Add(1)) - 1; i < len(s.live.Parts); i = int(next.Add(1)) - 1 {
+				if part := &s.live.Parts[i]; s.embedded(part) {
+					lists[worker].Scan(query, i, part.Segment.Codes(), part.Segment.Rows(), s.acceptedRows(part))
+				}
+			}
+			return nil
+		})
+	}
+	var wg sync.WaitGroup
+	for worker := 1; worker < len(lists); worker++ {
+		wg.Go(func() { scan(worker) })
+	}
+	scan(0)
+	wg.Wait()
+	for worker := 1; worker < len(lists); worker++ {
+		lists[0].Merge(&lists[worker])
+	}
+	return lists[0].Candidates(), errors.Join(errs...)
+}
+
+// embedded reports whether the vectors of a part are of the query's model.
+func (s *search) embedded(part *view.Part) bool {
+	recipe := &part.Segment.Recipe
+	return recipe.Model == s.Model && recipe.Dimensions == len(s.vector.values)
+}
+
+func (s *search) acceptedRows(part *view.Part) []uint64 {
+	if s.accepted == nil {
+		return part.RowBits
+	}
+	return part.RowsWhere(func(owner int32) bool {
+		for file := owner; file >= 0; file = s.live.Copies[file] {
+			if s.accepted[file] {
+				return true
+			}
+		}
+		return false
+	})
+}
