@@ -154,3 +154,8 @@ func classRanges(name string) string {
 	}
 	return ""
 }
+
+// Quote returns a pattern that matches path and nothing else.
+func Quote(path string) string {
+	return strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, " ", `\ `).Replace(path)
+}

@@ -242,10 +242,6 @@ func (ix *Indexer) lock(ctx context.Context, wait bool) (release func(), err err
 }
 
 // Building reports whether some process is building or saving the workspace.
-func (ix *Indexer) Building(ctx context.Context) bool {
-	release, err := ix.lock(ctx, false)
-	if release != nil {
-		release()
-	}
-	return release == nil && err == nil
+func (ix *Indexer) Building() bool {
+	return len(ix.upkeep) > 0 || ix.workspace != nil && ix.workspace.Locked()
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/merkledex/merkledex/chunk"
 	"github.com/merkledex/merkledex/internal/blockfile"
+	"github.com/merkledex/merkledex/internal/parallel"
 	"github.com/merkledex/merkledex/internal/segment"
 	"github.com/merkledex/merkledex/internal/view"
 	"github.com/merkledex/merkledex/merkle"
@@ -17,6 +18,8 @@ import (
 // A Snapshot is what one query sees: the files, with unsaved buffers over them.
 type Snapshot struct {
 	View *view.View
+	// State is the last whole state, which View is laid over.
+	State *State
 	// Pending counts the files that a running build has yet to make searchable.
 	Pending int
 
@@ -45,6 +48,20 @@ func (s *Snapshot) Text(file int) ([]byte, bool) {
 	return nil, false
 }
 
+// EachText calls use, on several goroutines, with the text of each of the files
+// that is still what was indexed.
+func (s *Snapshot) EachText(files []int, use func(file int, text []byte) error) error {
+	const filesPerWorker = 4
+	return parallel.Each(len(files), min(s.ix.Workers, len(files)/filesPerWorker), func(_, i int) error {
+		return blockfile.Guard(func() error {
+			if text, fresh := s.Text(files[i]); fresh {
+				return use(files[i], text)
+			}
+			return nil
+		})
+	})
+}
+
 // maxReads bounds how often a query is run again because the index was behind.
 const maxReads = 4
 
@@ -55,18 +72,30 @@ func (ix *Indexer) Read(ctx context.Context, query func(*Snapshot) error) error 
 	if err := ix.refresh(ctx); err != nil {
 		return err
 	}
+	return ix.read(ctx, true, query)
+}
+
+// Peek is like [Indexer.Read], but shows the saved files as they were last taken in.
+func (ix *Indexer) Peek(ctx context.Context, query func(*Snapshot) error) error {
+	return ix.read(ctx, false, query)
+}
+
+func (ix *Indexer) read(ctx context.Context, withBuffers bool, query func(*Snapshot) error) error {
 	for attempt := 1; ; attempt++ {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		state, snapshot := ix.State(), &Snapshot{ix: ix}
+		// In this order, a build that ends between the two is seen as one or the other.
+		building, state := ix.partial.Load(), ix.State()
+		snapshot := &Snapshot{View: state.View, State: state, ix: ix}
 		err := guarded(state.View, func() (err error) {
-			snapshot.View = state.View
-			if b := ix.partial.Load(); b != nil {
-				snapshot.View, snapshot.Pending = b.partialView()
+			if building != nil {
+				snapshot.View, snapshot.Pending = building.partialView()
 			}
-			if snapshot.View, snapshot.buffers, err = ix.buffers.over(ctx, ix, snapshot.View); err != nil {
-				return err
+			if withBuffers {
+				if snapshot.View, snapshot.buffers, err = ix.buffers.over(ctx, ix, snapshot.View); err != nil {
+					return err
+				}
 			}
 			return guarded(snapshot.View, func() error { return query(snapshot) })
 		})
@@ -85,8 +114,11 @@ func (ix *Indexer) Read(ctx context.Context, query func(*Snapshot) error) error 
 
 // refresh takes in what is known to have changed, and drafts an index if there is none.
 func (ix *Indexer) refresh(ctx context.Context) error {
-	ix.catchUp(ctx)
-	if watching, _ := ix.Watching(); !watching && ix.manifestChanged(false) && ix.syncing.try() {
+	watching, _ := ix.pending.watching()
+	if watching || !ix.State().Scanned.IsZero() {
+		ix.catchUp(ctx)
+	}
+	if !watching && ix.manifestChanged(false) && ix.syncing.try() {
 		err := ix.reload()
 		if ix.syncing.release(); err != nil {
 			return err

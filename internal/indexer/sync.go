@@ -17,6 +17,8 @@ import (
 type request struct {
 	buildOptions
 	paths []string // nil for everything
+	// reread names files to read even if they look unchanged.
+	reread []string
 	// rebuild ignores the state, which is damaged.
 	rebuild bool
 	// budget, if not zero, is when to stop and leave a partial view to search.
@@ -77,7 +79,7 @@ func (ix *Indexer) scan(ctx context.Context, from *State, r request) (work Work,
 	err = guarded(from.View, func() error {
 		previous := from.Tree()
 		tree, err := ix.Scanner.Scan(scanCtx, merkle.Request{
-			Previous: previous, Paths: r.paths, Visit: b.visit,
+			Previous: previous, Paths: r.paths, Reread: r.reread, Visit: b.visit,
 			Plan: func(files int, bytes int64) error {
 				if bytes > draftBytes {
 					ix.partial.Store(b)
@@ -132,7 +134,13 @@ func (ix *Indexer) syncAll(ctx context.Context, r request) (Work, error) {
 	if err := ix.reload(); err != nil {
 		return Work{}, err
 	}
-	return ix.sync(ctx, r)
+	paths, some := ix.pending.take() // this scan covers them, unless their times hide a change
+	r.reread = paths
+	work, err := ix.sync(ctx, r)
+	if some && err != nil {
+		ix.pending.add(paths, paths == nil)
+	}
+	return work, err
 }
 
 // Update makes the index equal to the files, finished and saved. It waits for

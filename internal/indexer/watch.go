@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/merkledex/merkledex/internal/store"
 	"github.com/merkledex/merkledex/merkle"
 )
 
@@ -80,11 +81,25 @@ func (ix *Indexer) Notify(paths []string) {
 	ix.pending.signal()
 }
 
-// Watching reports whether [Indexer.Watch] is running, and whether it polls.
-func (ix *Indexer) Watching() (watching, polling bool) {
-	ix.pending.mu.Lock()
-	defer ix.pending.mu.Unlock()
-	return ix.pending.active, ix.pending.watcher != nil && ix.pending.watcher.Polling()
+// Watched reports whether any process is watching the workspace, and whether it polls.
+func (ix *Indexer) Watched() (watching, polling bool) {
+	if watching, polling = ix.pending.watching(); watching || ix.workspace == nil {
+		return watching, polling
+	}
+	return ix.workspace.Has(store.Watching), ix.workspace.Has(store.Polling)
+}
+
+func (p *pending) watching() (watching, polling bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.active, p.watcher != nil && p.watcher.Polling()
+}
+
+func (ix *Indexer) announce(p store.Presence) (end func()) {
+	if ix.workspace == nil {
+		return func() {}
+	}
+	return ix.workspace.Announce(p)
 }
 
 // syncPaths takes in paths that were pending, and puts them back if it fails.
@@ -158,6 +173,7 @@ func (ix *Indexer) Watch(ctx context.Context, options *merkle.WatchOptions, repo
 		return errors.New("the index is already being watched")
 	}
 	defer ix.pending.stop()
+	defer ix.announce(store.Watching)()
 
 	unsettled := make(chan struct{}, 1)
 	var wg sync.WaitGroup
@@ -166,7 +182,12 @@ func (ix *Indexer) Watch(ctx context.Context, options *merkle.WatchOptions, repo
 
 	var retry <-chan time.Time
 	var backoff backoff
+	polling := false
 	for {
+		if !polling && watcher != nil && watcher.Polling() {
+			polling = true // for good
+			defer ix.announce(store.Polling)()
+		}
 		select {
 		case <-ctx.Done():
 			return nil

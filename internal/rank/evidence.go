@@ -94,6 +94,9 @@ func (s *search) describeVectors(c *Candidate) {
 	for i, scale := range scales {
 		v := vector{values[i*dims:][:dims], scale}
 		c.cosines[i] = s.vector.cosine(v)
+		if s.Except != nil && i == s.Except.Chunk && c.File == int(s.owner(s.Except.File)) {
+			c.cosines[i] = 0
+		}
 		best.add(c.cosines[i])
 		f[MeanCosineLead] += c.cosines[i] / float32(len(scales))
 		if s.titleVector.scale != 0 {

@@ -208,8 +208,25 @@ func (t *term) weight(report bool) float32 {
 	return w
 }
 
-// Empty reports that the query has nothing to look for.
-func (q *Query) Empty() bool { return len(q.terms) == 0 && len(q.names) == 0 }
+// HasWord reports whether the query looks for a word, as package words gives it.
+func (q *Query) HasWord(word string) bool {
+	_, ok := q.termIndex[word]
+	return ok
+}
+
+// Fit is how well a declared name answers the query: at least 1 if the query writes
+// it as code, and otherwise less, by how many of its words the query has.
+func (q *Query) Fit(name []byte) float32 {
+	if i, ok := q.nameIndex[string(words.LastIdentifier(name))]; ok && q.names[i].code {
+		return 1 + has(q.names[i].text == q.lastName)
+	}
+	var found float32
+	split := words.Split(string(name))
+	for _, word := range split {
+		found += has(q.HasWord(word))
+	}
+	return found * found / (found + 1) / float32(len(split)+1)
+}
 
 // builtinVector embeds the words of the query, or those of its title alone.
 func (q *Query) builtinVector(model *wordvec.Model, titleOnly bool) vector {

@@ -30,7 +30,9 @@ type Request struct {
 	Vector []int8
 	// Semantic ranks by the vectors alone.
 	Semantic bool
-	Workers  int
+	// Except, if set, is a chunk that a semantic search leaves out.
+	Except  *Hit
+	Workers int
 }
 
 // A Hit is one chunk of one file.

@@ -2,12 +2,10 @@ package rank
 
 import (
 	"cmp"
-	"errors"
 	"slices"
-	"sync"
-	"sync/atomic"
 
 	"github.com/merkledex/merkledex/internal/blockfile"
+	"github.com/merkledex/merkledex/internal/parallel"
 	"github.com/merkledex/merkledex/internal/paths"
 	"github.com/merkledex/merkledex/internal/vec"
 	"github.com/merkledex/merkledex/internal/view"
@@ -147,29 +145,21 @@ func (s *search) nearestFiles() ([]int32, error) {
 func (s *search) scanCodes(n int) ([]vec.Candidate, error) {
 	query := vec.NewQuery(s.vector.values)
 	lists := make([]vec.Shortlist, max(min(s.Workers, s.live.Rows/(8*parallelRows)), 1))
-	errs := make([]error, len(lists))
-	var next atomic.Int32
-	scan := func(worker int) {
-		lists[worker].Reset(n)
-		errs[worker] = blockfile.Guard(func() error {
-			for i := int(next.Add(1)) - 1; i < len(s.live.Parts); i = int(next.Add(1)) - 1 {
-				if part := &s.live.Parts[i]; s.embedded(part) {
-					lists[worker].Scan(query, i, part.Segment.Codes(), part.Segment.Rows(), s.acceptedRows(part))
-				}
+	for i := range lists {
+		lists[i].Reset(n)
+	}
+	err := parallel.Each(len(s.live.Parts), len(lists), func(worker, i int) error {
+		return blockfile.Guard(func() error {
+			if part := &s.live.Parts[i]; s.embedded(part) {
+				lists[worker].Scan(query, i, part.Segment.Codes(), part.Segment.Rows(), s.acceptedRows(part))
 			}
 			return nil
 		})
-	}
-	var wg sync.WaitGroup
-	for worker := 1; worker < len(lists); worker++ {
-		wg.Go(func() { scan(worker) })
-	}
-	scan(0)
-	wg.Wait()
+	})
 	for worker := 1; worker < len(lists); worker++ {
 		lists[0].Merge(&lists[worker])
 	}
-	return lists[0].Candidates(), errors.Join(errs...)
+	return lists[0].Candidates(), err
 }
 
 // embedded reports whether the vectors of a part are of the query's model.

@@ -227,7 +227,11 @@ func (w *Workspace) Remove() error {
 	if err := os.Remove(w.path(manifestSuffix)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	os.Remove(w.path(lockSuffix))
+	for _, suffix := range [...]string{lockSuffix, string(Watching), string(Polling)} {
+		if !held(w.path(suffix)) {
+			os.Remove(w.path(suffix))
+		}
+	}
 	w.store.markUsed(last.Segments)
 	return nil
 }

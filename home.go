@@ -1,0 +1,98 @@
+package merkledex
+
+import (
+	"fmt"
+	"path/filepath"
+	"time"
+
+	"github.com/merkledex/merkledex/internal/store"
+	"github.com/merkledex/merkledex/merkle"
+)
+
+// ErrBusy is returned by [Home.Clean] while any index is being built.
+var ErrBusy = store.ErrBusy
+
+// A Home is the path of a state folder. The empty Home is the default one; see
+// [Options.Home].
+type Home string
+
+// A Workspace is a folder that has a stored index.
+type Workspace struct {
+	Root    string    `json:"root"`
+	Files   int       `json:"files"`
+	Updated time.Time `json:"updated"`
+	// Bytes includes what it shares with other workspaces.
+	Bytes int64 `json:"bytes"`
+}
+
+// List returns the stored workspaces in order, and the size of the state folder.
+func (h Home) List() (all []Workspace, bytes int64, err error) {
+	s, err := store.Open(string(h), 0)
+	if err != nil {
+		return nil, 0, err
+	}
+	for _, w := range s.Workspaces() {
+		all = append(all, Workspace{Root: w.Root, Files: w.Files, Updated: w.Updated, Bytes: w.Bytes})
+	}
+	return all, s.Size(), nil
+}
+
+// Find returns the root of the stored index that covers the folder dir: its own,
+// or else the nearest above that does not ignore it. If there is none it returns
+// dir, in the form of [Index.Root], and false.
+func (h Home) Find(dir string) (root string, found bool, err error) {
+	if dir, err = resolveFolder(dir); err != nil {
+		return "", false, err
+	}
+	s, err := store.Open(string(h), 0)
+	if err != nil {
+		return "", false, err
+	}
+	for root = dir; ; root = filepath.Dir(root) {
+		if s.Workspace(root).Stamp().Exists() && (root == dir || covers(root, dir)) {
+			return root, true, nil
+		}
+		if filepath.Dir(root) == root {
+			return dir, false, nil
+		}
+	}
+}
+
+func covers(root, dir string) bool {
+	scanner, err := merkle.NewScanner(root, merkle.Options{})
+	if err != nil {
+		return false
+	}
+	inside, _ := relativeTo(root, dir)
+	verdict, err := scanner.Why(inside)
+	return err == nil && verdict.Included
+}
+
+// Clean forgets the given workspaces and those whose folders have gone, empties
+// the cache of unused entries, and returns how many bytes that freed.
+func (h Home) Clean(roots ...string) (freed int64, err error) {
+	s, err := store.Open(string(h), 0)
+	if err != nil {
+		return 0, err
+	}
+	var forget []*store.Workspace
+	for _, root := range roots {
+		absolute, err := filepath.Abs(root)
+		if err != nil {
+			return 0, err
+		}
+		w := s.Workspace(resolveLinks(absolute))
+		if !w.Stamp().Exists() {
+			return 0, fmt.Errorf("%s has no index", root)
+		}
+		forget = append(forget, w)
+	}
+	before := s.Size()
+	for _, w := range forget {
+		if err := w.Remove(); err != nil {
+			return 0, err
+		}
+	}
+	err = s.Collect(false)
+	return max(before-s.Size(), 0), err
+}
