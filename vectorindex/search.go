@@ -28,7 +28,7 @@ type Filter func(id uint64) bool
 const (
 	minWitnesses     = 10 // results that it judges by, even if fewer are wanted
 	rowsPerWitness   = 40 // the length that it starts at
-	witnessesPerLate = 20 // it tolerates one late result in this many
+	witnessesPerLate = 50 // it tolerates one expected late result in this many
 	shortlistGrowth  = 4
 )
 
@@ -69,10 +69,7 @@ type search struct {
 	filter Filter
 }
 
-type hit struct {
-	Result
-	codeScore int32
-}
+type hit struct{ Result }
 
 // run returns at least the k nearest hits, if there are that many.
 func (s *search) run(k int) []hit {
@@ -80,14 +77,15 @@ func (s *search) run(k int) []hit {
 	defer s.shortlists.Put(list)
 	if s.options.Shortlist > 0 {
 		s.scan(list, max(k, s.options.Shortlist))
-		return s.rescore(list.Candidates(), k)
+		hits, _ := s.rescore(list.Candidates(), k)
+		return hits
 	}
 	witnesses := max(k, minWitnesses)
 	for length := witnesses * rowsPerWitness; ; {
 		s.scan(list, length)
 		candidates := list.Candidates()
-		hits := s.rescore(candidates, witnesses)
-		if exhausted := len(candidates) < length; exhausted || settled(hits, list.Median()) {
+		hits, distances := s.rescore(candidates, witnesses)
+		if exhausted := len(candidates) < length; exhausted || settled(hits, candidates, distances, list.Median()) {
 			return hits
 		}
 		length = len(candidates) * shortlistGrowth
@@ -98,14 +96,23 @@ func (s *search) run(k int) []hit {
 // How well sign bits predict distance varies with the model and the query. When
 // they do, the winners come from the front of the shortlist; winners that come
 // late, from its worse half, suggest that more lie beyond its end.
-func settled(hits []hit, median int32) bool {
-	late := 0
-	for _, h := range hits {
-		if h.codeScore <= median {
-			late++
+//
+// A count of late winners is too often zero by luck, so this fits a bell curve
+// to the distances of the whole worse half and asks how many it should hold.
+func settled(hits []hit, candidates []vec.Candidate, distances []float32, median int32) bool {
+	const unit = 1 << 14 // integer sums do not depend on the order of rows
+	var n, sum, squares int64
+	for i, c := range candidates {
+		if c.Score <= median {
+			d := int64(distances[i] * unit)
+			n, sum, squares = n+1, sum+d, squares+d*d
 		}
 	}
-	return late*witnessesPerLate <= len(hits)
+	mean := float64(sum) / float64(n)
+	spread := math.Sqrt(max(float64(squares)/float64(n)-float64(mean*mean), 1))
+	lead := mean - float64(hits[len(hits)-1].Distance*unit)
+	late := float64(n) * math.Erfc(lead/spread/math.Sqrt2) / 2
+	return late*witnessesPerLate <= float64(len(hits))
 }
 
 // scan fills list with the rows that have the best codes.
@@ -154,8 +161,9 @@ func (s *search) acceptsRow(row int) bool {
 	return false
 }
 
-// rescore returns the k nearest ids of the candidates, in order.
-func (s *search) rescore(candidates []vec.Candidate, k int) []hit {
+// rescore returns the k nearest ids of the candidates, in order, and the
+// distance of every candidate.
+func (s *search) rescore(candidates []vec.Candidate, k int) ([]hit, []float32) {
 	// A loop with no branches lets the CPU fetch several vectors at once.
 	distances := make([]float32, len(candidates))
 	queryScale := float64(vec.InverseNorm(s.query))
@@ -174,7 +182,7 @@ func (s *search) rescore(candidates []vec.Candidate, k int) []hit {
 			continue
 		}
 		for id := range s.store.ids(int(c.Source)*pageRows + int(c.Row)) {
-			h := hit{Result{id, distance}, c.Score}
+			h := hit{Result{id, distance}}
 			if nearestFirst(h, worst) > 0 || s.filter != nil && !s.filter(id) {
 				continue
 			}
@@ -185,7 +193,7 @@ func (s *search) rescore(candidates []vec.Candidate, k int) []hit {
 		}
 	}
 	slices.SortFunc(hits, nearestFirst)
-	return hits[:min(k, len(hits))]
+	return hits[:min(k, len(hits))], distances
 }
 
 func nearestFirst(a, b hit) int {
