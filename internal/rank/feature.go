@@ -93,3 +93,6 @@ func (f Feature) String() string {
 		"log", "legacy", "generated", "asked-role", "symbol-query", "report-query", "query-length", "query-known",
 	}[f]
 }
+
+// NeedsVectors reports whether a lexical search leaves the feature at zero.
+func (f Feature) NeedsVectors() bool { return NameMeaning <= f && f < Size }

@@ -78,10 +78,10 @@ func (s *search) score(c *Candidate) bool {
 		c.logit = cosineScale * f[Cosine]
 		return f[Cosine] > 0
 	}
-	if c.model = &hybridModel; s.vector.scale == 0 {
-		c.model = &lexicalModel
+	if c.model = &s.Weights.Question; s.Query.report {
+		c.model = &s.Weights.Report
 	}
-	var hidden [Hidden]float32
+	var hidden Units
 	c.logit = c.model.Score(f, &hidden)
 	return f[FileShare]+f[PathShare]+f[Declares]+f[DeclaresWord]+f[Mentioned] > 0 || f[Cosine] >= minCosine
 }

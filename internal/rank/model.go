@@ -1,39 +1,70 @@
 package rank
 
-// Hidden is the number of hidden units of a [Model].
-const Hidden = 12
+// Hidden is the number of hidden units of a [Model], a multiple of 8.
+const Hidden = 16
+
+// Units holds a number for each hidden unit.
+type Units [Hidden]float32
 
 // A Model scores features as a weighted sum plus one layer of rectified units.
-// Its output is the logarithm of the odds that the file is the answer against
-// there being none.
+// The difference of two outputs is the logarithm of the odds that one file is
+// the answer rather than the other.
 type Model struct {
-	Bias       float32
-	Linear     Features
-	Input      [Hidden]Features
-	HiddenBias [Hidden]float32
-	Output     [Hidden]float32
+	Linear       Features
+	Input        [FeatureCount]Units
+	Bias, Output Units
+}
+
+// A Gate gives, from the features of the best candidate, the logarithm of the odds
+// that the files have an answer at all.
+type Gate struct {
+	Linear Features
+	Bias   float32
+}
+
+// Weights are all that is learned for one mode.
+type Weights struct {
+	Question, Report Model
+	Gate             Gate
 }
 
 // Score returns the model's output, and fills hidden with that of each unit.
-func (m *Model) Score(f *Features, hidden *[Hidden]float32) float32 {
-	score := m.Bias + dot(&m.Linear, f)
-	for h := range hidden {
-		hidden[h] = max(m.HiddenBias[h]+dot(&m.Input[h], f), 0)
+func (m *Model) Score(f *Features, hidden *Units) (score float32) {
+	var present [FeatureCount]uint8 // about half are zero
+	n := 0
+	for i, x := range f {
+		if present[n] = uint8(i); x != 0 {
+			n++
+		}
+		score += x * m.Linear[i]
+	}
+	// Eight sums at a time stay in registers.
+	for h := 0; h < Hidden; h += 8 {
+		b := (*[8]float32)(m.Bias[h:])
+		s0, s1, s2, s3, s4, s5, s6, s7 := b[0], b[1], b[2], b[3], b[4], b[5], b[6], b[7]
+		for _, i := range present[:n] {
+			x, w := f[i], (*[8]float32)(m.Input[i][h:])
+			s0, s1, s2, s3 = s0+x*w[0], s1+x*w[1], s2+x*w[2], s3+x*w[3]
+			s4, s5, s6, s7 = s4+x*w[4], s5+x*w[5], s6+x*w[6], s7+x*w[7]
+		}
+		*(*[8]float32)(hidden[h:]) = [8]float32{s0, s1, s2, s3, s4, s5, s6, s7}
+	}
+	for h, x := range hidden {
+		hidden[h] = max(x, 0)
 		score += m.Output[h] * hidden[h]
 	}
 	return score
 }
 
-func dot(a, b *Features) float32 {
-	var even, odd float32 // two sums, so that each addition need not wait for the last
-	for i := 0; i+1 < len(a); i += 2 {
-		even += a[i] * b[i]
-		odd += a[i+1] * b[i+1]
+// Score returns the gate's output.
+func (g *Gate) Score(f *Features) float32 { return g.Bias + f.Dot(&g.Linear) }
+
+// Dot returns the sum of the features times their weights.
+func (f *Features) Dot(weights *Features) (sum float32) {
+	for i, x := range f {
+		sum += x * weights[i]
 	}
-	if len(a)%2 == 1 {
-		even += a[len(a)-1] * b[len(a)-1]
-	}
-	return even + odd
+	return sum
 }
 
 // Contributions returns what each feature adds to the candidate's score: its
@@ -42,12 +73,12 @@ func (c *Candidate) Contributions() (out Features) {
 	if c.model == nil {
 		return out
 	}
-	var hidden [Hidden]float32
+	var hidden Units
 	c.model.Score(&c.Features, &hidden)
 	for f, value := range c.Features {
 		slope := c.model.Linear[f]
 		for h, active := range hidden {
-			slope += has(active) * c.model.Output[h] * c.model.Input[h][f]
+			slope += has(active) * c.model.Output[h] * c.model.Input[f][h]
 		}
 		out[f] = slope * value
 	}

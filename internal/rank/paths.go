@@ -226,7 +226,7 @@ func alike(a, b string) float32 {
 		return 1
 	case shared == shorter && shared >= 4, shared >= 6:
 		return 0.8
-	case shared == shorter && shared == 3:
+	case shorter == 3 && shared >= 3:
 		return 0.5
 	}
 	return 0

@@ -208,6 +208,9 @@ func (t *term) weight(report bool) float32 {
 	return w
 }
 
+// IsReport reports whether the query has a body after its title.
+func (q *Query) IsReport() bool { return q.report }
+
 // HasWord reports whether the query looks for a word, as package words gives it.
 func (q *Query) HasWord(word string) bool {
 	_, ok := q.termIndex[word]

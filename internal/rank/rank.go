@@ -33,6 +33,8 @@ type Request struct {
 	// Except, if set, is a chunk that a semantic search leaves out.
 	Except  *Hit
 	Workers int
+	// Weights, if set, take the place of the built-in ones.
+	Weights *Weights
 }
 
 // A Hit is one chunk of one file.
@@ -127,6 +129,11 @@ func newSearch(v *view.View, r Request) *search {
 	case r.Model != "":
 		if s.vector = r.Query.builtinVector(s.words, false); r.Query.report {
 			s.titleVector = r.Query.builtinVector(s.words, true)
+		}
+	}
+	if s.Weights == nil {
+		if s.Weights = &hybridWeights; s.vector.scale == 0 {
+			s.Weights = &lexicalWeights
 		}
 	}
 	return s
