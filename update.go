@@ -3,6 +3,7 @@ package merkledex
 import (
 	"bytes"
 	"context"
+	"errors"
 	"time"
 
 	"github.com/merkledex/merkledex/internal/indexer"
@@ -105,20 +106,11 @@ func (ix *Index) SetBuffer(path string, content []byte) error {
 	if err != nil {
 		return err
 	}
-	return ix.run(context.Background(), func(context.Context) error {
-		verdict, err := ix.core.Scanner.Admit(path, content)
-		if err != nil {
-			return err
-		}
-		if !verdict.Included {
-			ix.core.SetBuffer(path, nil)
-		} else if content = bytes.Clone(content); content == nil {
-			ix.core.SetBuffer(path, []byte{})
-		} else {
-			ix.core.SetBuffer(path, content)
-		}
-		return nil
-	})
+	if path == "." {
+		return errors.New("a buffer needs the path of a file")
+	}
+	ix.core.SetBuffer(path, bytes.Clone(content))
+	return nil
 }
 
 // DropBuffer makes searches see the file at path again.

@@ -74,9 +74,10 @@ func (a *app) rootCommand() *cobra.Command {
 	root.SetErr(os.Stderr)
 	root.SetVersionTemplate("merkledex {{.Version}}\n")
 	root.AddCommand(
-		a.indexCommand(), a.finishCommand(), a.watchCommand(), a.searchCommand(), a.similarCommand(), a.evalCommand(),
+		a.indexCommand(), a.finishCommand(), a.watchCommand(), a.evalCommand(),
 		a.filesCommand(), a.whyCommand(), a.statusCommand(), a.listCommand(), a.cleanCommand(),
 	)
+	root.AddCommand(a.queryCommands()...)
 	return root
 }
 

@@ -14,6 +14,10 @@ import (
 	"github.com/merkledex/merkledex/chunk"
 )
 
+func (a *app) queryCommands() []*cobra.Command {
+	return []*cobra.Command{a.searchCommand(), a.similarCommand()}
+}
+
 // searchFlags are those of the commands that print hits.
 type searchFlags struct {
 	merkledex.SearchOptions

@@ -3,6 +3,7 @@ package indexer
 import (
 	"sync"
 
+	"github.com/merkledex/merkledex/chunk"
 	"github.com/merkledex/merkledex/internal/segment"
 	"github.com/merkledex/merkledex/internal/store"
 )
@@ -15,6 +16,8 @@ import (
 // that was merely there at a kill ends as in a fresh index, and one that kills
 // again is outlined for good.
 type parseGuard struct {
+	split func(c *chunk.Chunker, language string, text []byte) *chunk.File // tests replace it
+
 	mu   sync.Mutex
 	idle []*store.Journal // each has one slot
 }

@@ -92,6 +92,7 @@ func New(c Config) (*Indexer, error) {
 	ix := &Indexer{Config: c, syncing: make(turn, 1), upkeep: make(turn, 1)}
 	ix.lifetime, ix.end = context.WithCancel(context.Background())
 	ix.pending.wake = make(chan struct{}, 1)
+	ix.guard.split = (*chunk.Chunker).Split
 	chunker := chunk.New(chunk.Options{})
 	defer chunker.Close()
 	builtin := embed.Builtin().Model()

@@ -3,7 +3,6 @@ package indexer
 import (
 	"context"
 	"errors"
-	"maps"
 	"strings"
 	"sync"
 
@@ -164,83 +163,4 @@ func (ix *Indexer) syncStale(ctx context.Context, paths []string, all bool) bool
 		ix.Logger.Warn("searching without the files that changed", "error", err)
 	}
 	return err == nil
-}
-
-// buffers holds an editor's unsaved text. It is indexed when a query first needs
-// it, since most keystrokes are followed by another.
-type buffers struct {
-	mu       sync.Mutex
-	contents map[string][]byte // replaced, never changed; nil content hides the file
-	entries  map[string]segment.Location
-	base     *view.View
-	view     *view.View // base with entries; nil if out of date
-}
-
-// SetBuffer lays content over the file at path. Nil content hides the file.
-func (ix *Indexer) SetBuffer(path string, content []byte) {
-	ix.buffers.change(path, func(contents map[string][]byte) { contents[path] = content })
-}
-
-// DropBuffer uncovers the file at path, which has often just been saved.
-func (ix *Indexer) DropBuffer(path string) {
-	ix.buffers.change(path, func(contents map[string][]byte) { delete(contents, path) })
-	ix.Notify([]string{path})
-}
-
-func (s *buffers) change(path string, edit func(map[string][]byte)) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	contents := make(map[string][]byte, len(s.contents)+1)
-	maps.Copy(contents, s.contents)
-	edit(contents)
-	delete(s.entries, path)
-	s.contents, s.base, s.view = contents, nil, nil
-}
-
-func (s *buffers) forgetEntries() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.entries, s.base, s.view = nil, nil, nil
-}
-
-func (s *buffers) over(ctx context.Context, ix *Indexer, base *view.View) (*view.View, map[string][]byte, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if len(s.contents) == 0 {
-		return base, nil, nil
-	}
-	if s.base == base {
-		return s.view, s.contents, nil
-	}
-	if s.entries == nil {
-		s.entries = map[string]segment.Location{}
-	}
-	for path, content := range s.contents {
-		if _, built := s.entries[path]; built {
-			continue
-		}
-		at, err := ix.bufferEntry(ctx, base, path, content)
-		if err != nil {
-			return nil, nil, err
-		}
-		s.entries[path] = at
-	}
-	s.base, s.view = base, base.With(s.entries)
-	return s.view, s.contents, nil
-}
-
-func (ix *Indexer) bufferEntry(ctx context.Context, base *view.View, path string, content []byte) (segment.Location, error) {
-	if content == nil {
-		return segment.Location{}, nil
-	}
-	b := ix.newBuild(ctx, base, buildOptions{hurried: true, urgent: true, transient: true})
-	f := merkle.File{Path: path, Hash: merkle.Sum(content), Size: int64(len(content))}
-	if err := b.end(errors.Join(b.plan(1, f.Size), b.visit(0, f, content))); err != nil {
-		return segment.Location{}, err
-	}
-	if c := b.files[path]; c != nil {
-		return c.Location, nil
-	}
-	at, _ := base.Lookup(path) // it equals the saved file
-	return at, nil
 }

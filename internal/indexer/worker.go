@@ -60,7 +60,7 @@ func (w *worker) add(b *build, s source) error {
 	if draft || strike == store.Condemned {
 		s.file = w.chunker.Outline(language, s.content)
 	} else {
-		b.ix.guard.parse(b, s.key, strike, func() { s.file = w.chunker.Split(language, s.content) })
+		b.ix.guard.parse(b, s.key, strike, func() { s.file = b.ix.guard.split(w.chunker, language, s.content) })
 	}
 	limitChunks(s.file)
 	if draft {

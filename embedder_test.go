@@ -1,0 +1,134 @@
+package merkledex
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"github.com/merkledex/merkledex/embed"
+)
+
+// A fakeEmbedder points a text along an axis that depends on whether it has a
+// walrus, and on the model. Vectors of two models thus give wrong answers together.
+type fakeEmbedder struct {
+	id         string
+	dimensions int
+	before     func(call int) error // for each batch of documents
+	queryErr   error
+
+	calls, texts atomic.Int32
+}
+
+func (e *fakeEmbedder) Model() embed.Model { return embed.Model{ID: e.id, Dimensions: e.dimensions} }
+
+func (e *fakeEmbedder) EmbedDocuments(_ context.Context, texts []string) ([][]float32, error) {
+	if call := e.calls.Add(1); e.before != nil {
+		if err := e.before(int(call)); err != nil {
+			return nil, err
+		}
+	}
+	e.texts.Add(int32(len(texts)))
+	return e.vectors(texts), nil
+}
+
+func (e *fakeEmbedder) EmbedQueries(_ context.Context, texts []string) ([][]float32, error) {
+	return e.vectors(texts), e.queryErr
+}
+
+func (e *fakeEmbedder) vectors(texts []string) (all [][]float32) {
+	for _, text := range texts {
+		vector, axis := make([]float32, e.dimensions), len(e.id)
+		if strings.Contains(text, "walrus") {
+			axis++
+		}
+		vector[axis%2] = 1
+		all = append(all, vector)
+	}
+	return all
+}
+
+func (f *fixture) wantWalrusByMeaning(ix *Index) {
+	f.Helper()
+	results, err := ix.Search(f.Context(), "walrus", SearchOptions{Mode: Semantic, Limit: 1})
+	if f.check(err); len(results.Hits) != 1 || results.Hits[0].Path != "w.txt" {
+		f.Fatalf("got %+v", results)
+	}
+}
+
+func TestModelsNeverMix(t *testing.T) {
+	f := newFixture(t, "a.go", source(1, 2), "w.txt", "walrus")
+	for _, model := range []*fakeEmbedder{{id: "a", dimensions: 8}, {id: "bb", dimensions: 8}, {id: "ccc", dimensions: 256}} {
+		ix := f.openWith(Options{Embedder: model})
+		if r := f.update(ix); r.Embedded != 3 || model.texts.Load() != 3 {
+			t.Errorf("%s: %+v, with %d texts sent", model.id, r, model.texts.Load())
+		}
+		f.wantWalrusByMeaning(ix)
+	}
+	ix := f.open()
+	f.wantFirst(ix, "walrus", "w.txt")
+	f.update(ix)
+	f.wantFresh(ix)
+}
+
+func TestSecretsNeverReachTheEmbedder(t *testing.T) {
+	f := newFixture(t, "a.txt", "text", ".env", "K=1", "keys/id_rsa", "key")
+	model := &fakeEmbedder{id: "a", dimensions: 8}
+	if f.update(f.openWith(Options{Embedder: model})); model.texts.Load() != 1 {
+		t.Errorf("%d texts were sent", model.texts.Load())
+	}
+}
+
+func TestSearchSurvivesAFailingEmbedder(t *testing.T) {
+	f := newFixture(t, "a.go", source(1), "w.txt", "walrus")
+	down := errors.New("the provider is down")
+	model := &fakeEmbedder{id: "a", dimensions: 8, before: func(int) error { return down }}
+	ix := f.openWith(Options{Embedder: model})
+	if _, err := ix.Update(t.Context()); !errors.Is(err, down) {
+		t.Fatalf("Update gives %v", err)
+	}
+	f.wantWalrusByMeaning(ix) // from a draft
+
+	model.before, model.queryErr = nil, down
+	f.update(ix)
+	if r, err := ix.Search(t.Context(), "walrus", SearchOptions{}); err != nil || len(r.Hits) == 0 {
+		t.Errorf("a hybrid search gives %+v, %v", r, err)
+	}
+	if _, err := ix.Search(t.Context(), "walrus", SearchOptions{Mode: Semantic}); !errors.Is(err, down) {
+		t.Errorf("a semantic search gives %v", err)
+	}
+}
+
+func TestReadersDoNotWaitForABuild(t *testing.T) {
+	f := newFixture(t, "w.txt", "walrus")
+	f.writeMany(60)
+	stuck, release := make(chan struct{}), make(chan struct{})
+	model := &fakeEmbedder{id: "a", dimensions: 8, before: func(call int) error {
+		if call == 1 {
+			close(stuck)
+			<-release
+		}
+		return nil
+	}}
+	builder := f.openWith(Options{Embedder: model, Workers: 1})
+	var wg sync.WaitGroup
+	wg.Go(func() {
+		if _, err := builder.Update(t.Context()); err != nil {
+			t.Error(err)
+		}
+	})
+	defer wg.Wait()
+	defer close(release)
+	<-stuck
+
+	other := f.openWith(Options{Embedder: model})
+	if f.wantWalrusByMeaning(other); !f.status(other).Building {
+		t.Error("another process does not see the build")
+	}
+	results, err := builder.Search(t.Context(), "walrus", SearchOptions{})
+	if c := results.Coverage; err != nil || c.Files+c.Pending != 61 {
+		t.Errorf("the builder's own search covers %+v, %v", c, err)
+	}
+}
