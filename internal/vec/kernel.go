@@ -67,7 +67,7 @@ func (k kernel) score(out *batch, tables, codes []byte, threshold int) {
 	}
 }
 
-func dotPortable(a, b []int8) (sum int32) {
+func dotPortable[T int8 | int16](a []T, b []int8) (sum int32) {
 	b = b[:len(a)]
 	for i, x := range a {
 		sum += int32(x) * int32(b[i])

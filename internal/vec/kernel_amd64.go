@@ -10,7 +10,7 @@ func bestKernel() kernel {
 	switch {
 	case !cpu.X86.HasAVX2:
 		return portable
-	case cpu.X86.HasAVX512BW && cpu.X86.HasAVX512VBMI:
+	case cpu.X86.HasAVX512BW && cpu.X86.HasAVX512VBMI && cpu.X86.HasAVX512VNNI && cpu.X86.HasAVX512VL:
 		return avx512
 	default:
 		return avx2
@@ -35,3 +35,26 @@ func scoreAVX2(scores *uint16, passed *uint64, tables, codes *byte, groups, bloc
 
 //go:noescape
 func scoreAVX512(scores *uint16, passed *uint64, tables, codes *byte, groups, blocks, threshold int)
+
+func (k kernel) dotsSIMD(dst *int32, query, values *int8, rows *uint32, n, width int) {
+	if k == avx512 {
+		dotsAVX512(dst, query, values, rows, n, width)
+	} else {
+		dotsAVX2(dst, query, values, rows, n, width)
+	}
+}
+
+//go:noescape
+func dotsAVX2(dst *int32, query, values *int8, rows *uint32, n, width int)
+
+//go:noescape
+func dotsAVX512(dst *int32, query, values *int8, rows *uint32, n, width int)
+
+//go:noescape
+func fineDotsSIMD(dst *int32, query *int16, values *int8, rows *uint32, n, width int)
+
+//go:noescape
+func prefetchSIMD(start *byte, rows *uint32, n, stride, size int)
+
+//go:noescape
+func estimateSIMD(values *float32, passed *uint64, scores *uint16, gains, anchors, biases *float32, terms *[4]float32, blocks int)

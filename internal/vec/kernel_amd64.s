@@ -240,3 +240,411 @@ group:
 	JNZ             block
 	VZEROUPPER
 	RET
+
+// func dotsAVX2(dst *int32, query *int8, values *int8, rows *uint32, n int, width int)
+// Requires: AVX, AVX2
+TEXT ·dotsAVX2(SB), NOSPLIT, $0-48
+	VPCMPEQW Y0, Y0, Y0
+	VPSRLW   $0x0f, Y0, Y0
+	MOVQ     dst+0(FP), AX
+	MOVQ     query+8(FP), CX
+	MOVQ     values+16(FP), DX
+	MOVQ     rows+24(FP), BX
+	MOVQ     n+32(FP), SI
+	MOVQ     width+40(FP), DI
+
+rows:
+	MOVL  (BX), R8
+	IMULQ DI, R8
+	ADDQ  DX, R8
+	VPXOR X1, X1, X1
+	MOVL  4(BX), R9
+	IMULQ DI, R9
+	ADDQ  DX, R9
+	VPXOR X2, X2, X2
+	MOVL  8(BX), R10
+	IMULQ DI, R10
+	ADDQ  DX, R10
+	VPXOR X3, X3, X3
+	MOVL  12(BX), R11
+	IMULQ DI, R11
+	ADDQ  DX, R11
+	VPXOR X4, X4, X4
+	XORL  R12, R12
+
+step:
+	VMOVDQU      (CX)(R12*1), Y5
+	VPABSB       Y5, Y6
+	VMOVDQU      (R8)(R12*1), Y7
+	VPSIGNB      Y5, Y7, Y7
+	VPMADDUBSW   Y7, Y6, Y7
+	VPMADDWD     Y0, Y7, Y7
+	VPADDD       Y7, Y1, Y1
+	VMOVDQU      (R9)(R12*1), Y7
+	VPSIGNB      Y5, Y7, Y7
+	VPMADDUBSW   Y7, Y6, Y7
+	VPMADDWD     Y0, Y7, Y7
+	VPADDD       Y7, Y2, Y2
+	VMOVDQU      (R10)(R12*1), Y7
+	VPSIGNB      Y5, Y7, Y7
+	VPMADDUBSW   Y7, Y6, Y7
+	VPMADDWD     Y0, Y7, Y7
+	VPADDD       Y7, Y3, Y3
+	VMOVDQU      (R11)(R12*1), Y7
+	VPSIGNB      Y5, Y7, Y7
+	VPMADDUBSW   Y7, Y6, Y7
+	VPMADDWD     Y0, Y7, Y7
+	VPADDD       Y7, Y4, Y4
+	ADDQ         $0x20, R12
+	CMPQ         R12, DI
+	JB           step
+	VPUNPCKHDQ   Y2, Y1, Y5
+	VPUNPCKLDQ   Y2, Y1, Y1
+	VPADDD       Y5, Y1, Y1
+	VPUNPCKHDQ   Y4, Y3, Y5
+	VPUNPCKLDQ   Y4, Y3, Y3
+	VPADDD       Y5, Y3, Y3
+	VPUNPCKHQDQ  Y3, Y1, Y5
+	VPUNPCKLQDQ  Y3, Y1, Y1
+	VPADDD       Y5, Y1, Y1
+	VEXTRACTI128 $0x01, Y1, X2
+	VPADDD       X1, X2, X2
+	VMOVDQU      X2, (AX)
+	ADDQ         $0x10, AX
+	ADDQ         $0x10, BX
+	SUBQ         $0x04, SI
+	JNZ          rows
+	VZEROUPPER
+	RET
+
+// func dotsAVX512(dst *int32, query *int8, values *int8, rows *uint32, n int, width int)
+// Requires: AVX, AVX2, AVX512BW, AVX512F, AVX512VNNI
+TEXT ·dotsAVX512(SB), NOSPLIT, $0-48
+	MOVL         $0x00000080, AX
+	VPBROADCASTB AX, Z0
+	VPXORD       Z1, Z1, Z1
+	MOVQ         query+8(FP), AX
+	MOVQ         width+40(FP), CX
+
+excess:
+	VPDPBUSD      (AX), Z0, Z1
+	ADDQ          $0x40, AX
+	SUBQ          $0x40, CX
+	JNZ           excess
+	VMOVDQA64     Z1, Z2
+	VMOVDQA64     Z1, Z3
+	VMOVDQA64     Z1, Z4
+	VMOVDQA64     Z1, Z1
+	VEXTRACTI64X4 $0x01, Z2, Y9
+	VPADDD        Y9, Y2, Y2
+	VEXTRACTI64X4 $0x01, Z3, Y9
+	VPADDD        Y9, Y3, Y3
+	VEXTRACTI64X4 $0x01, Z4, Y9
+	VPADDD        Y9, Y4, Y4
+	VEXTRACTI64X4 $0x01, Z1, Y9
+	VPADDD        Y9, Y1, Y1
+	VPUNPCKHDQ    Y3, Y2, Y9
+	VPUNPCKLDQ    Y3, Y2, Y2
+	VPADDD        Y9, Y2, Y2
+	VPUNPCKHDQ    Y1, Y4, Y3
+	VPUNPCKLDQ    Y1, Y4, Y4
+	VPADDD        Y3, Y4, Y4
+	VPUNPCKHQDQ   Y4, Y2, Y1
+	VPUNPCKLQDQ   Y4, Y2, Y2
+	VPADDD        Y1, Y2, Y2
+	VEXTRACTI128  $0x01, Y2, X1
+	VPADDD        X2, X1, X1
+	MOVQ          dst+0(FP), AX
+	MOVQ          query+8(FP), CX
+	MOVQ          values+16(FP), DX
+	MOVQ          rows+24(FP), BX
+	MOVQ          n+32(FP), SI
+	MOVQ          width+40(FP), DI
+
+rows:
+	MOVL  (BX), R8
+	IMULQ DI, R8
+	ADDQ  DX, R8
+	VPXOR X5, X5, X5
+	MOVL  4(BX), R9
+	IMULQ DI, R9
+	ADDQ  DX, R9
+	VPXOR X6, X6, X6
+	MOVL  8(BX), R10
+	IMULQ DI, R10
+	ADDQ  DX, R10
+	VPXOR X7, X7, X7
+	MOVL  12(BX), R11
+	IMULQ DI, R11
+	ADDQ  DX, R11
+	VPXOR X8, X8, X8
+	XORL  R12, R12
+
+step:
+	VMOVDQU64     (CX)(R12*1), Z2
+	VPXORD        (R8)(R12*1), Z0, Z3
+	VPDPBUSD      Z2, Z3, Z5
+	VPXORD        (R9)(R12*1), Z0, Z3
+	VPDPBUSD      Z2, Z3, Z6
+	VPXORD        (R10)(R12*1), Z0, Z3
+	VPDPBUSD      Z2, Z3, Z7
+	VPXORD        (R11)(R12*1), Z0, Z3
+	VPDPBUSD      Z2, Z3, Z8
+	ADDQ          $0x40, R12
+	CMPQ          R12, DI
+	JB            step
+	VEXTRACTI64X4 $0x01, Z5, Y2
+	VPADDD        Y2, Y5, Y5
+	VEXTRACTI64X4 $0x01, Z6, Y2
+	VPADDD        Y2, Y6, Y6
+	VEXTRACTI64X4 $0x01, Z7, Y2
+	VPADDD        Y2, Y7, Y7
+	VEXTRACTI64X4 $0x01, Z8, Y2
+	VPADDD        Y2, Y8, Y8
+	VPUNPCKHDQ    Y6, Y5, Y2
+	VPUNPCKLDQ    Y6, Y5, Y5
+	VPADDD        Y2, Y5, Y5
+	VPUNPCKHDQ    Y8, Y7, Y2
+	VPUNPCKLDQ    Y8, Y7, Y7
+	VPADDD        Y2, Y7, Y7
+	VPUNPCKHQDQ   Y7, Y5, Y2
+	VPUNPCKLQDQ   Y7, Y5, Y5
+	VPADDD        Y2, Y5, Y5
+	VEXTRACTI128  $0x01, Y5, X2
+	VPADDD        X5, X2, X2
+	VPSUBD        X1, X2, X2
+	VMOVDQU       X2, (AX)
+	ADDQ          $0x10, AX
+	ADDQ          $0x10, BX
+	SUBQ          $0x04, SI
+	JNZ           rows
+	VZEROUPPER
+	RET
+
+// func fineDotsSIMD(dst *int32, query *int16, values *int8, rows *uint32, n int, width int)
+// Requires: AVX, AVX2
+TEXT ·fineDotsSIMD(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ query+8(FP), CX
+	MOVQ values+16(FP), DX
+	MOVQ rows+24(FP), BX
+	MOVQ n+32(FP), SI
+	MOVQ width+40(FP), DI
+
+rows:
+	MOVL  (BX), R8
+	IMULQ DI, R8
+	ADDQ  DX, R8
+	VPXOR X0, X0, X0
+	MOVL  4(BX), R9
+	IMULQ DI, R9
+	ADDQ  DX, R9
+	VPXOR X1, X1, X1
+	MOVL  8(BX), R10
+	IMULQ DI, R10
+	ADDQ  DX, R10
+	VPXOR X2, X2, X2
+	MOVL  12(BX), R11
+	IMULQ DI, R11
+	ADDQ  DX, R11
+	VPXOR X3, X3, X3
+	XORL  R12, R12
+
+step:
+	VMOVDQU      (CX)(R12*2), Y4
+	VMOVDQU      32(CX)(R12*2), Y5
+	VPMOVSXBW    (R8)(R12*1), Y6
+	VPMADDWD     Y4, Y6, Y6
+	VPADDD       Y6, Y0, Y0
+	VPMOVSXBW    16(R8)(R12*1), Y6
+	VPMADDWD     Y5, Y6, Y6
+	VPADDD       Y6, Y0, Y0
+	VPMOVSXBW    (R9)(R12*1), Y6
+	VPMADDWD     Y4, Y6, Y6
+	VPADDD       Y6, Y1, Y1
+	VPMOVSXBW    16(R9)(R12*1), Y6
+	VPMADDWD     Y5, Y6, Y6
+	VPADDD       Y6, Y1, Y1
+	VPMOVSXBW    (R10)(R12*1), Y6
+	VPMADDWD     Y4, Y6, Y6
+	VPADDD       Y6, Y2, Y2
+	VPMOVSXBW    16(R10)(R12*1), Y6
+	VPMADDWD     Y5, Y6, Y6
+	VPADDD       Y6, Y2, Y2
+	VPMOVSXBW    (R11)(R12*1), Y6
+	VPMADDWD     Y4, Y6, Y6
+	VPADDD       Y6, Y3, Y3
+	VPMOVSXBW    16(R11)(R12*1), Y4
+	VPMADDWD     Y5, Y4, Y4
+	VPADDD       Y4, Y3, Y3
+	ADDQ         $0x20, R12
+	CMPQ         R12, DI
+	JB           step
+	VPUNPCKHDQ   Y1, Y0, Y4
+	VPUNPCKLDQ   Y1, Y0, Y0
+	VPADDD       Y4, Y0, Y0
+	VPUNPCKHDQ   Y3, Y2, Y4
+	VPUNPCKLDQ   Y3, Y2, Y2
+	VPADDD       Y4, Y2, Y2
+	VPUNPCKHQDQ  Y2, Y0, Y4
+	VPUNPCKLQDQ  Y2, Y0, Y0
+	VPADDD       Y4, Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPADDD       X0, X1, X1
+	VMOVDQU      X1, (AX)
+	ADDQ         $0x10, AX
+	ADDQ         $0x10, BX
+	SUBQ         $0x04, SI
+	JNZ          rows
+	VZEROUPPER
+	RET
+
+// func prefetchSIMD(start *byte, rows *uint32, n int, stride int, size int)
+// Requires: MMX+
+TEXT ·prefetchSIMD(SB), NOSPLIT, $0-40
+	MOVQ start+0(FP), AX
+	MOVQ rows+8(FP), CX
+	MOVQ n+16(FP), DX
+	MOVQ stride+24(FP), BX
+	MOVQ size+32(FP), SI
+
+row:
+	MOVL  (CX), DI
+	IMULQ BX, DI
+	ADDQ  AX, DI
+	LEAQ  (DI)(SI*1), R8
+	ANDQ  $-64, DI
+
+line:
+	PREFETCHT0 (DI)
+	ADDQ       $0x40, DI
+	CMPQ       DI, R8
+	JB         line
+	ADDQ       $0x04, CX
+	DECQ       DX
+	JNZ        row
+	RET
+
+// func estimateSIMD(values *float32, passed *uint64, scores *uint16, gains *float32, anchors *float32, biases *float32, terms *[4]float32, blocks int)
+// Requires: AVX, AVX2
+TEXT ·estimateSIMD(SB), NOSPLIT, $0-64
+	MOVQ         values+0(FP), AX
+	MOVQ         passed+8(FP), CX
+	MOVQ         scores+16(FP), DX
+	MOVQ         gains+24(FP), BX
+	MOVQ         anchors+32(FP), SI
+	MOVQ         biases+40(FP), DI
+	MOVQ         terms+48(FP), R8
+	MOVQ         blocks+56(FP), R9
+	VBROADCASTSS (R8), Y0
+	VBROADCASTSS 4(R8), Y1
+	VBROADCASTSS 8(R8), Y2
+	VBROADCASTSS 12(R8), Y3
+
+block:
+	VPMOVZXWD (DX), Y4
+	VCVTDQ2PS Y4, Y4
+	VMULPS    Y0, Y4, Y4
+	VADDPS    Y1, Y4, Y4
+	VMULPS    (BX), Y4, Y4
+	VMULPS    (SI), Y2, Y5
+	VADDPS    Y5, Y4, Y4
+	VSUBPS    (DI), Y4, Y4
+	VMOVUPS   Y4, (AX)
+	VCMPPS    $0x1d, Y3, Y4, Y4
+	VMOVMSKPS Y4, R8
+	MOVB      R8, (CX)
+	VPMOVZXWD 16(DX), Y4
+	VCVTDQ2PS Y4, Y4
+	VMULPS    Y0, Y4, Y4
+	VADDPS    Y1, Y4, Y4
+	VMULPS    32(BX), Y4, Y4
+	VMULPS    32(SI), Y2, Y5
+	VADDPS    Y5, Y4, Y4
+	VSUBPS    32(DI), Y4, Y4
+	VMOVUPS   Y4, 32(AX)
+	VCMPPS    $0x1d, Y3, Y4, Y4
+	VMOVMSKPS Y4, R8
+	MOVB      R8, 1(CX)
+	VPMOVZXWD 32(DX), Y4
+	VCVTDQ2PS Y4, Y4
+	VMULPS    Y0, Y4, Y4
+	VADDPS    Y1, Y4, Y4
+	VMULPS    64(BX), Y4, Y4
+	VMULPS    64(SI), Y2, Y5
+	VADDPS    Y5, Y4, Y4
+	VSUBPS    64(DI), Y4, Y4
+	VMOVUPS   Y4, 64(AX)
+	VCMPPS    $0x1d, Y3, Y4, Y4
+	VMOVMSKPS Y4, R8
+	MOVB      R8, 2(CX)
+	VPMOVZXWD 48(DX), Y4
+	VCVTDQ2PS Y4, Y4
+	VMULPS    Y0, Y4, Y4
+	VADDPS    Y1, Y4, Y4
+	VMULPS    96(BX), Y4, Y4
+	VMULPS    96(SI), Y2, Y5
+	VADDPS    Y5, Y4, Y4
+	VSUBPS    96(DI), Y4, Y4
+	VMOVUPS   Y4, 96(AX)
+	VCMPPS    $0x1d, Y3, Y4, Y4
+	VMOVMSKPS Y4, R8
+	MOVB      R8, 3(CX)
+	VPMOVZXWD 64(DX), Y4
+	VCVTDQ2PS Y4, Y4
+	VMULPS    Y0, Y4, Y4
+	VADDPS    Y1, Y4, Y4
+	VMULPS    128(BX), Y4, Y4
+	VMULPS    128(SI), Y2, Y5
+	VADDPS    Y5, Y4, Y4
+	VSUBPS    128(DI), Y4, Y4
+	VMOVUPS   Y4, 128(AX)
+	VCMPPS    $0x1d, Y3, Y4, Y4
+	VMOVMSKPS Y4, R8
+	MOVB      R8, 4(CX)
+	VPMOVZXWD 80(DX), Y4
+	VCVTDQ2PS Y4, Y4
+	VMULPS    Y0, Y4, Y4
+	VADDPS    Y1, Y4, Y4
+	VMULPS    160(BX), Y4, Y4
+	VMULPS    160(SI), Y2, Y5
+	VADDPS    Y5, Y4, Y4
+	VSUBPS    160(DI), Y4, Y4
+	VMOVUPS   Y4, 160(AX)
+	VCMPPS    $0x1d, Y3, Y4, Y4
+	VMOVMSKPS Y4, R8
+	MOVB      R8, 5(CX)
+	VPMOVZXWD 96(DX), Y4
+	VCVTDQ2PS Y4, Y4
+	VMULPS    Y0, Y4, Y4
+	VADDPS    Y1, Y4, Y4
+	VMULPS    192(BX), Y4, Y4
+	VMULPS    192(SI), Y2, Y5
+	VADDPS    Y5, Y4, Y4
+	VSUBPS    192(DI), Y4, Y4
+	VMOVUPS   Y4, 192(AX)
+	VCMPPS    $0x1d, Y3, Y4, Y4
+	VMOVMSKPS Y4, R8
+	MOVB      R8, 6(CX)
+	VPMOVZXWD 112(DX), Y4
+	VCVTDQ2PS Y4, Y4
+	VMULPS    Y0, Y4, Y4
+	VADDPS    Y1, Y4, Y4
+	VMULPS    224(BX), Y4, Y4
+	VMULPS    224(SI), Y2, Y5
+	VADDPS    Y5, Y4, Y4
+	VSUBPS    224(DI), Y4, Y4
+	VMOVUPS   Y4, 224(AX)
+	VCMPPS    $0x1d, Y3, Y4, Y4
+	VMOVMSKPS Y4, R8
+	MOVB      R8, 7(CX)
+	ADDQ      $0x00000100, AX
+	ADDQ      $0x00000100, BX
+	ADDQ      $0x00000100, SI
+	ADDQ      $0x00000100, DI
+	ADDQ      $0x00000080, DX
+	ADDQ      $0x08, CX
+	DECQ      R9
+	JNZ       block
+	VZEROUPPER
+	RET

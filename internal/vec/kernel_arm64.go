@@ -14,3 +14,19 @@ func dotSIMD(a, b *int8, n int) int32
 
 //go:noescape
 func scoreNEON(scores *uint16, passed *uint64, tables, codes *byte, groups, blocks, threshold int)
+
+func (kernel) dotsSIMD(dst *int32, query, values *int8, rows *uint32, n, width int) {
+	dotsNEON(dst, query, values, rows, n, width)
+}
+
+//go:noescape
+func dotsNEON(dst *int32, query, values *int8, rows *uint32, n, width int)
+
+//go:noescape
+func fineDotsSIMD(dst *int32, query *int16, values *int8, rows *uint32, n, width int)
+
+//go:noescape
+func prefetchSIMD(start *byte, rows *uint32, n, stride, size int)
+
+//go:noescape
+func estimateSIMD(values *float32, passed *uint64, scores *uint16, gains, anchors, biases *float32, terms *[4]float32, blocks int)

@@ -7,38 +7,150 @@
 #define SMULL2(m, n, d) WORD $(0x4e20c000 | (m)<<16 | (n)<<5 | (d)) // the same for the high halves
 #define SADALP(n, d)    WORD $(0x4e606800 | (n)<<5 | (d))           // Vd.4S += adjacent pairs of Vn.8H
 #define CMHS(m, n, d)   WORD $(0x6e603c00 | (m)<<16 | (n)<<5 | (d)) // Vd.8H = Vn.8H >= Vm.8H
+#define SXTL(n, d)      WORD $(0x0f08a400 | (n)<<5 | (d))           // Vd.8H = low half of Vn.16B
+#define SXTL2(n, d)     WORD $(0x4f08a400 | (n)<<5 | (d))           // the same for the high half
+#define SMLAL(m, n, d)  WORD $(0x0e608000 | (m)<<16 | (n)<<5 | (d)) // Vd.4S += low halves of Vn.8H * Vm.8H
+#define SMLAL2(m, n, d) WORD $(0x4e608000 | (m)<<16 | (n)<<5 | (d)) // the same for the high halves
+#define UCVTF4(n, d)    WORD $(0x6e21d800 | (n)<<5 | (d))           // Vd.4S = Vn.4S as floats
+#define FMUL4(m, n, d)  WORD $(0x6e20dc00 | (m)<<16 | (n)<<5 | (d)) // Vd.4S = Vn.4S * Vm.4S
+#define FADD4(m, n, d)  WORD $(0x4e20d400 | (m)<<16 | (n)<<5 | (d)) // Vd.4S = Vn.4S + Vm.4S
+#define FSUB4(m, n, d)  WORD $(0x4ea0d400 | (m)<<16 | (n)<<5 | (d)) // Vd.4S = Vn.4S - Vm.4S
+#define FCMGE4(m, n, d) WORD $(0x6e20e400 | (m)<<16 | (n)<<5 | (d)) // Vd.4S = Vn.4S >= Vm.4S
+
+// A dot product is summed in V16-V19.
+#define DOTSTART \
+	VMOVI $0, V16.B16 \
+	VMOVI $0, V17.B16 \
+	VMOVI $0, V18.B16 \
+	VMOVI $0, V19.B16
+
+// DOTSTEP takes 32 bytes from each of a and b.
+#define DOTSTEP(a, b) \
+	VLD1.P 32(a), [V0.B16, V1.B16] \
+	VLD1.P 32(b), [V2.B16, V3.B16] \
+	SMULL(2, 0, 4)                 \
+	SMULL2(2, 0, 5)                \
+	SMULL(3, 1, 6)                 \
+	SMULL2(3, 1, 7)                \
+	SADALP(4, 16)                  \
+	SADALP(5, 17)                  \
+	SADALP(6, 18)                  \
+	SADALP(7, 19)
+
+#define DOTEND(total) \
+	VADD  V17.S4, V16.S4, V16.S4 \
+	VADD  V19.S4, V18.S4, V18.S4 \
+	VADD  V18.S4, V16.S4, V16.S4 \
+	VADDV V16.S4, V16            \
+	VMOV  V16.S[0], total
 
 // func dotSIMD(a, b *int8, n int) int32
 // n is a positive multiple of 32.
 TEXT ·dotSIMD(SB), NOSPLIT, $0-28
-	MOVD  a+0(FP), R0
-	MOVD  b+8(FP), R1
-	MOVD  n+16(FP), R2
-	VMOVI $0, V16.B16
-	VMOVI $0, V17.B16
-	VMOVI $0, V18.B16
-	VMOVI $0, V19.B16
+	MOVD a+0(FP), R0
+	MOVD b+8(FP), R1
+	MOVD n+16(FP), R2
+	DOTSTART
 
 step:
-	VLD1.P 32(R0), [V0.B16, V1.B16]
-	VLD1.P 32(R1), [V2.B16, V3.B16]
-	SMULL(2, 0, 4)
-	SMULL2(2, 0, 5)
-	SMULL(3, 1, 6)
-	SMULL2(3, 1, 7)
-	SADALP(4, 16)
-	SADALP(5, 17)
-	SADALP(6, 18)
-	SADALP(7, 19)
-	SUBS   $32, R2
-	BNE    step
+	DOTSTEP(R0, R1)
+	SUBS $32, R2
+	BNE  step
 
-	VADD  V17.S4, V16.S4, V16.S4
-	VADD  V19.S4, V18.S4, V18.S4
-	VADD  V18.S4, V16.S4, V16.S4
-	VADDV V16.S4, V16
-	VMOV  V16.S[0], R0
-	MOVW  R0, ret+24(FP)
+	DOTEND(R0)
+	MOVW R0, ret+24(FP)
+	RET
+
+// ROWSTART points R6 at the next row and R7 at the query, and counts in R8.
+#define ROWSTART \
+	MOVWU.P 4(R3), R6 \
+	MUL     R5, R6    \
+	ADD     R2, R6    \
+	MOVD    R1, R7    \
+	MOVD    R5, R8    \
+	DOTSTART
+
+// func dotsNEON(dst *int32, query *int8, values *int8, rows *uint32, n, width int)
+TEXT ·dotsNEON(SB), NOSPLIT, $0-48
+	MOVD dst+0(FP), R0
+	MOVD query+8(FP), R1
+	MOVD values+16(FP), R2
+	MOVD rows+24(FP), R3
+	MOVD n+32(FP), R4
+	MOVD width+40(FP), R5
+
+row:
+	ROWSTART
+
+step:
+	DOTSTEP(R6, R7)
+	SUBS $32, R8
+	BNE  step
+
+	DOTEND(R6)
+	MOVW.P R6, 4(R0)
+	SUBS   $1, R4
+	BNE    row
+	RET
+
+// func fineDotsSIMD(dst *int32, query *int16, values *int8, rows *uint32, n, width int)
+TEXT ·fineDotsSIMD(SB), NOSPLIT, $0-48
+	MOVD dst+0(FP), R0
+	MOVD query+8(FP), R1
+	MOVD values+16(FP), R2
+	MOVD rows+24(FP), R3
+	MOVD n+32(FP), R4
+	MOVD width+40(FP), R5
+
+row:
+	ROWSTART
+
+step:
+	VLD1.P 32(R6), [V20.B16, V21.B16]
+	VLD1.P 64(R7), [V0.H8, V1.H8, V2.H8, V3.H8]
+	SXTL(20, 4)
+	SXTL2(20, 5)
+	SXTL(21, 6)
+	SXTL2(21, 7)
+	SMLAL(0, 4, 16)
+	SMLAL2(0, 4, 17)
+	SMLAL(1, 5, 18)
+	SMLAL2(1, 5, 19)
+	SMLAL(2, 6, 16)
+	SMLAL2(2, 6, 17)
+	SMLAL(3, 7, 18)
+	SMLAL2(3, 7, 19)
+	SUBS $32, R8
+	BNE  step
+
+	DOTEND(R6)
+	MOVW.P R6, 4(R0)
+	SUBS   $1, R4
+	BNE    row
+	RET
+
+// func prefetchSIMD(start *byte, rows *uint32, n, stride, size int)
+TEXT ·prefetchSIMD(SB), NOSPLIT, $0-40
+	MOVD start+0(FP), R0
+	MOVD rows+8(FP), R1
+	MOVD n+16(FP), R2
+	MOVD stride+24(FP), R3
+	MOVD size+32(FP), R4
+
+row:
+	MOVWU.P 4(R1), R5
+	MUL     R3, R5
+	ADD     R0, R5
+	ADD     R4, R5, R6
+	AND     $-64, R5
+
+line:
+	PRFM (R5), PLDL1KEEP
+	ADD  $64, R5
+	CMP  R6, R5
+	BLO  line
+	SUBS $1, R2
+	BNE  row
 	RET
 
 // Registers of scoreNEON:
@@ -145,4 +257,51 @@ group:
 	MOVD.P R6, 8(R1)
 	SUBS   $1, R5
 	BNE    block
+	RET
+
+// ESTIMATE turns four scores in register x into estimates, with gains, anchors
+// and biases in the others, and the terms in V24-V26.
+#define ESTIMATE(x, gain, anchor, bias) \
+	UCVTF4(x, x)              \
+	FMUL4(24, x, x)           \
+	FADD4(25, x, x)           \
+	FMUL4(gain, x, x)         \
+	FMUL4(26, anchor, anchor) \
+	FADD4(anchor, x, x)       \
+	FSUB4(bias, x, x)
+
+// func estimateSIMD(values *float32, passed *uint64, scores *uint16, gains, anchors, biases *float32, terms *[4]float32, blocks int)
+TEXT ·estimateSIMD(SB), NOSPLIT, $0-64
+	MOVD  values+0(FP), R0
+	MOVD  passed+8(FP), R1
+	MOVD  scores+16(FP), R2
+	MOVD  gains+24(FP), R3
+	MOVD  anchors+32(FP), R4
+	MOVD  biases+40(FP), R5
+	MOVD  terms+48(FP), R6
+	MOVD  blocks+56(FP), R7
+	LSL   $3, R7
+	VLD4R (R6), [V24.S4, V25.S4, V26.S4, V27.S4]
+	MOVD  $0x8040201008040201, R6
+	VDUP  R6, V30.D2
+
+eight:
+	VLD1.P 16(R2), [V1.H8]
+	VLD1.P 32(R3), [V2.S4, V3.S4]
+	VLD1.P 32(R4), [V4.S4, V5.S4]
+	VLD1.P 32(R5), [V6.S4, V7.S4]
+	VUXTL  V1.H4, V0.S4
+	VUXTL2 V1.H8, V1.S4
+	ESTIMATE(0, 2, 4, 6)
+	ESTIMATE(1, 3, 5, 7)
+	VST1.P [V0.S4, V1.S4], 32(R0)
+	FCMGE4(27, 0, 0)
+	FCMGE4(27, 1, 1)
+	VUZP1  V1.H8, V0.H8, V0.H8
+	ROWBITS(V0, V0)
+	VADDV  V0.B8, V0
+	VMOV   V0.B[0], R6
+	MOVB.P R6, 1(R1)
+	SUBS   $1, R7
+	BNE    eight
 	RET

@@ -20,6 +20,11 @@ func main() {
 	dot()
 	scoreAVX2()
 	scoreAVX512()
+	dotsAVX2()
+	dotsAVX512()
+	fineDots()
+	prefetch()
+	estimate()
 	Generate()
 }
 
