@@ -91,13 +91,18 @@ func roleOfBase(base string) (role Role) {
 
 // namesTest reports whether a name ends as tests' names do: "io_test", "App.Tests", "ParserSpec".
 func namesTest(name string) bool {
+	_, ok := cutTestEnding(name)
+	return ok
+}
+
+func cutTestEnding(name string) (string, bool) {
 	name = strings.TrimSuffix(name, "s")
-	for _, ending := range [...]string{"_test", ".test", "-test", "Test", "_spec", ".spec", "Spec", "_unittest"} {
-		if len(name) > len(ending) && strings.HasSuffix(name, ending) {
-			return true
+	for _, ending := range [...]string{"_test", ".test", "-test", ".Test", "Test", "_spec", ".spec", "Spec", "_unittest"} {
+		if rest, ok := strings.CutSuffix(name, ending); ok && rest != "" {
+			return rest, true
 		}
 	}
-	return false
+	return "", false
 }
 
 // Subject returns the name that a file goes by, without extensions, and the
@@ -114,4 +119,38 @@ func Subject(p string) (folder, name string) {
 		folder = strings.TrimSuffix(folder, "/")
 	}
 	return folder, name
+}
+
+// Tested returns the name of what a test is named after: "parser" for
+// "test_parser.py", "parser_test.go" and "parser.spec.ts".
+func Tested(p string) string {
+	_, name := Subject(p)
+	if rest, ok := cutTestEnding(name); ok {
+		return rest
+	}
+	return strings.TrimPrefix(strings.TrimPrefix(name, "test_"), "test-")
+}
+
+// Holds reports whether a folder of p, or its file without extensions, has this
+// name. Case does not matter.
+func Holds(p, name string) bool {
+	for {
+		part, rest, isFolder := strings.Cut(p, "/")
+		if !isFolder {
+			part, _, _ = strings.Cut(part, ".")
+		}
+		if equal := len(part) == len(name) && strings.EqualFold(part, name); equal || !isFolder {
+			return equal
+		}
+		p = rest
+	}
+}
+
+// IsHeader reports whether p is a header of the C family.
+func IsHeader(p string) bool {
+	switch path.Ext(p) {
+	case ".h", ".hh", ".hpp", ".hxx":
+		return true
+	}
+	return false
 }

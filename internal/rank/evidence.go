@@ -1,11 +1,8 @@
 package rank
 
 import (
-	"math"
 	"slices"
 
-	"github.com/merkledex/merkledex/chunk"
-	"github.com/merkledex/merkledex/internal/paths"
 	"github.com/merkledex/merkledex/internal/segment"
 	"github.com/merkledex/merkledex/internal/words"
 )
@@ -16,57 +13,74 @@ type Candidate struct {
 	Features Features
 
 	evidence
-	line  int // that the query names, or 0
-	model *Model
-	logit float32
+	line   int // that the query names, or 0
+	inPath termSet
+	model  *Model
+	logit  float32
 }
 
 // evidence is what a file's contents say, apart from its features.
 type evidence struct {
-	part       int
-	entry      segment.Entry
-	bestChunk  int       // by BM25
-	cosines    []float32 // by chunk; nil if it has no vectors of the query's model
-	declares   map[int]float32
-	qualifiers []string // of the names that it declares
+	part      int
+	entry     segment.Entry
+	bestChunk int // by BM25
+	held      termSet
+	qualified float32 // of its declaration of the name that is all of the query
+	chunks    []chunkTerms
+	cosines   []float32 // by chunk; nil if it has no vectors of the query's model
+	pulls     []scored  // the chunks that declare names of the query
 }
 
 // describe works out the features of the files, which may repeat.
 func (s *search) describe(files []int32) []*Candidate {
 	slices.Sort(files)
 	files = slices.Compact(files)
+	all := make([]Candidate, len(files))
 	var contents []*Candidate
-	for _, file := range files {
+	for i, file := range files {
 		owner := s.owner(int(file))
 		if t := s.tally(owner); t.slot == 0 {
-			contents = append(contents, s.describeChunks(int(owner)))
+			s.describeChunks(&all[i], int(owner))
+			contents = append(contents, &all[i])
 			t.slot = int32(len(contents))
 		}
 	}
-	s.describeTerms(contents)
-	s.describeNames(contents)
-
-	matcher := newPathMatcher(s)
-	candidates := make([]*Candidate, 0, len(files))
-	for _, file := range files {
-		c := *contents[s.files[s.owner(int(file))].slot-1]
-		if c.File = int(file); c.entry.Rows == 0 {
-			continue
+	if !s.Semantic {
+		s.describeTerms(contents)
+		s.describeNames(contents)
+		tests, _ := s.lookUp(words.Hash("test"))
+		for _, c := range contents {
+			c.Features[DeclaresTests] = s.countDeclaring(c, tests) / float32(int(c.entry.Rows)+1)
 		}
-		if !s.Semantic {
-			matcher.describe(&c)
-			s.describeRole(&c)
-		}
-		candidates = append(candidates, &c)
 	}
-	measureLeads(candidates)
+	candidates := make([]*Candidate, 0, len(files))
+	for i, file := range files {
+		c := &all[i]
+		if first := contents[s.files[s.owner(int(file))].slot-1]; first != c {
+			*c = *first
+		}
+		if c.File = int(file); c.entry.Rows > 0 {
+			candidates = append(candidates, c)
+		}
+	}
+	if !s.Semantic {
+		matcher := newPathMatcher(s)
+		for _, c := range candidates {
+			matcher.describe(c)
+			s.describeMentions(c)
+			s.describeRole(c)
+		}
+		s.measureLeads(candidates)
+		s.describeNeighbours(candidates)
+	}
 	return candidates
 }
 
-func (s *search) describeChunks(owner int) *Candidate {
+func (s *search) describeChunks(c *Candidate, owner int) {
 	part, number := s.view.Place(owner)
-	c := &Candidate{File: owner, evidence: evidence{part: part, entry: s.live.Parts[part].Segment.Entry(number)}}
+	c.File, c.part, c.entry = owner, part, s.live.Parts[part].Segment.Entry(number)
 	f, scores := &c.Features, s.rowScores(owner)
+	c.chunks = make([]chunkTerms, len(scores))
 	var best threeBest
 	for i, score := range scores {
 		if best.add(score); score > scores[c.bestChunk] {
@@ -75,15 +89,14 @@ func (s *search) describeChunks(owner int) *Candidate {
 	}
 	f[ChunkScore], f[ChunkLead] = ratio(best[0], s.ideal.all), best[0]
 	f[SecondChunk], f[FileLead] = (best[1]+best[2])/2, s.files[owner].file
-	f[Size] = float32(math.Log1p(float64(c.entry.Rows))) / 3
-	f[Symbols] = float32(math.Log1p(float64(c.entry.Symbols))) / 3
+	f[Size], f[Symbols] = log1p(c.entry.Rows)/3, log1p(c.entry.Symbols)/3
 	f[Generated] = has(c.entry.Generated)
-	f[SymbolQuery], f[ReportQuery], f[QueryKnown] = has(s.Query.symbol), has(s.Query.report), s.ideal.known
-	f[QueryLength] = float32(math.Log1p(float64(len(s.terms)))) / 3
+	f[SymbolQuery], f[QueryKnown], f[QueryLength] = has(s.Query.symbol), s.ideal.known, log1p(len(s.terms))/3
+	f[QueryCode], f[ReportQuery] = ratio(s.ideal.code, s.ideal.all), has(s.Query.report)
+	f[RepositorySize] = log1p(s.live.Rows)/4 - 2
 	if s.vector.scale != 0 && len(scores) > 0 && s.embedded(&s.live.Parts[part]) {
 		s.describeVectors(c)
 	}
-	return c
 }
 
 func (s *search) describeVectors(c *Candidate) {
@@ -94,9 +107,6 @@ func (s *search) describeVectors(c *Candidate) {
 	for i, scale := range scales {
 		v := vector{values[i*dims:][:dims], scale}
 		c.cosines[i] = s.vector.cosine(v)
-		if s.Except != nil && i == s.Except.Chunk && c.File == int(s.owner(s.Except.File)) {
-			c.cosines[i] = 0
-		}
 		best.add(c.cosines[i])
 		f[MeanCosineLead] += c.cosines[i] / float32(len(scales))
 		if s.titleVector.scale != 0 {
@@ -118,112 +128,14 @@ func (b *threeBest) add(x float32) {
 	}
 }
 
-func (s *search) describeTerms(contents []*Candidate) {
-	for i := range s.terms {
-		t := &s.terms[i]
-		share := ratio(t.chunkWeight, s.ideal.all)
-		for j := range t.groups {
-			g := &t.groups[j]
-			slot := s.files[g.owner].slot
-			if slot == 0 {
-				continue
-			}
-			c := contents[slot-1]
-			f := &c.Features
-			f[FileShare] += share
-			f[FileScore] += share * g.saturation
-			f[TitleScore] += ratio(t.chunkWeight, s.ideal.title) * has(t.inTitle) * g.saturation
-			f[DeclaredShare] += share * has(g.marks&segment.InName)
-			f[SignatureShare] += share * has(g.marks&segment.InSignature)
-			f[CommentShare] += share * has(g.marks&segment.InComment)
-			f[ScopeShare] += share * has(g.marks&segment.InScope)
-			f[Spread] += share * float32(g.end-g.start) / float32(int(c.entry.Rows)+2)
-			f[Concentration] += share * float32(math.Sqrt(float64(g.count/(t.total+2))))
-			if t.kind != plainWord {
-				f[CompoundShare] += t.chunkWeight / s.ideal.compounds
-				f[CompoundDeclared] += t.chunkWeight / s.ideal.compounds * has(g.marks&segment.InName)
-			}
-			l := t.lists[g.part]
-			f[HeadShare] += share * has(l.rows[g.start] == c.entry.FirstRow)
-			if at, ok := slices.BinarySearch(l.rows[g.start:g.end], c.entry.FirstRow+uint16(c.bestChunk)); ok {
-				f[ChunkShare] += share
-				f[ChunkDeclaredShare] += share * has(l.marks[int(g.start)+at]&(segment.InName|segment.InScope))
-			}
-		}
-	}
-}
-
-func (s *search) describeNames(contents []*Candidate) {
-	for i := range s.names {
-		n := &s.names[i]
-		last := n.text == s.Query.lastName
-		for j, d := range n.declarations {
-			slot := s.files[d.owner].slot
-			if slot == 0 {
-				continue
-			}
-			c, strength := contents[slot-1], d.strength()
-			f := &c.Features
-			pull := strength * n.weight / 2
-			switch {
-			case n.guessed || !n.code:
-				f[DeclaresWord] = max(f[DeclaresWord], strength*n.weight)
-				pull /= 4
-			case j == 0 || n.declarations[j-1].owner != d.owner:
-				f[DeclaresRare] += n.weight / 2
-				fallthrough
-			default:
-				f[Declares] = max(f[Declares], strength)
-				f[DeclaresLarge] = max(f[DeclaresLarge], (has(d.mark&segment.Large)+has(d.mark&segment.Huge))/2)
-			}
-			if kind := d.mark.Kind(); kind == chunk.Type || kind == chunk.Module {
-				f[DeclaresType] = max(f[DeclaresType], min(n.weight, 1)*(0.5+0.5*has(n.code)))
-			}
-			qualified := n.qualifier != "" && s.inScope(c, d.chunk, n.qualifier)
-			if f[Qualified] = max(f[Qualified], has(qualified)); n.qualifier != "" && !slices.Contains(c.qualifiers, n.qualifier) {
-				c.qualifiers = append(c.qualifiers, n.qualifier)
-			}
-			if s.Query.symbol && last {
-				f[DeclaresSymbol] = max(f[DeclaresSymbol], strength)
-				pull = 4*strength + 2*has(qualified)
-			}
-			if c.declares == nil {
-				c.declares = map[int]float32{}
-			}
-			c.declares[d.chunk] = max(c.declares[d.chunk], pull)
-		}
-	}
-	for _, c := range contents {
-		c.Features[DeclaresRare] = float32(math.Log1p(float64(c.Features[DeclaresRare])))
-	}
-}
-
-// inScope reports whether a qualifier is in a chunk's names or scope.
-func (s *search) inScope(c *Candidate, number int, qualifier string) bool {
-	term := words.Compound(qualifier)
-	if split := words.Split(qualifier); term == "" && len(split) > 0 {
-		term = split[0]
-	}
-	rows, marks := s.live.Parts[c.part].Segment.Postings(words.Hash(term))
-	at, ok := slices.BinarySearch(rows, c.entry.FirstRow+uint16(number))
-	return ok && marks[at]&(segment.InName|segment.InScope) != 0
-}
-
-func (s *search) describeRole(c *Candidate) {
-	role, f := s.roles[c.File], &c.Features
-	f[AskedRole] = has(role & s.Query.wants)
-	role &^= s.Query.wants
-	f[Test], f[Example], f[Vendored] = has(role&paths.Test), has(role&paths.Example), has(role&paths.Vendored)
-	f[Prose], f[Data], f[Stub] = has(role&paths.Prose), has(role&paths.Data), has(role&paths.Stub)
-	f[Log], f[Legacy] = has(role&paths.Log), has(role&paths.Legacy)
-}
-
-// measureLeads restates some features against the best candidate's.
-func measureLeads(candidates []*Candidate) {
+// measureLeads restates some features against the best candidate's. A test or a
+// document sets the mark only where it is well ahead.
+func (s *search) measureLeads(candidates []*Candidate) {
 	var best Features
 	for _, c := range candidates {
+		prior := s.prior(int32(c.File))
 		for _, f := range [...]Feature{ChunkLead, FileLead, CosineLead, MeanCosineLead, TopCosineLead, TitleCosineLead} {
-			best[f] = max(best[f], c.Features[f])
+			best[f] = max(best[f], prior*c.Features[f])
 		}
 	}
 	best[SecondChunk], best[AgreedCosineLead] = best[ChunkLead], best[CosineLead]

@@ -1,8 +1,11 @@
 package rank
 
 import (
+	"container/heap"
 	"math"
 	"slices"
+
+	"github.com/merkledex/merkledex/chunk"
 )
 
 // These lower a hit, in the units of the model's output.
@@ -10,14 +13,15 @@ const (
 	// A further chunk of a file is seldom worth as much as another file's best.
 	nextChunkCost = 6
 	chunkGapCost  = 4
-	copyCost      = 5
+	// copyCost is paid for each earlier hit that a chunk is a copy of.
+	copyCost, maxCopyCosts = 5, 4
 )
 
 const (
 	// copyCosine is how alike two chunks are when one is a copy of the other.
 	copyCosine = 0.97
-	// minCosine is the least that counts as evidence where no word matches.
-	minCosine = 0.25
+	// maxOriginals bounds the earlier hits that a chunk is compared with.
+	maxOriginals = 32
 	// cosineScale turns a cosine into the model's units in a semantic search.
 	cosineScale = 20
 )
@@ -25,65 +29,64 @@ const (
 // An offer is a chunk that could be the next hit.
 type offer struct {
 	candidate *Candidate
-	chunk     int
 	logit     float32
-	// rest holds the file's other chunks, best first, once they are needed.
-	rest     []scored
-	nth      int
-	compared bool // with the earlier hits, for being a copy
+	// chunks holds the rest of the file's chunks, best first, once they are needed.
+	chunks []scored
+	taken  int
+	copies int // the earlier hits that the first of chunks has paid for
+}
+
+// offers is a heap with the best on top.
+type offers []*offer
+
+func (h offers) Len() int      { return len(h) }
+func (h offers) Swap(i, j int) { h[i], h[j] = h[j], h[i] }
+func (h *offers) Push(o any)   { *h = append(*h, o.(*offer)) }
+
+func (h offers) Less(i, j int) bool {
+	return h[i].logit > h[j].logit || h[i].logit == h[j].logit && h[i].candidate.File < h[j].candidate.File
+}
+
+func (h *offers) Pop() (last any) {
+	last, *h = (*h)[len(*h)-1], (*h)[:len(*h)-1]
+	return last
 }
 
 // hits takes chunks from the candidates in turn, by their files' scores.
 func (s *search) hits(candidates []*Candidate) []Hit {
-	offers := make([]offer, 0, len(candidates))
-	for _, c := range candidates {
-		if s.score(c) {
-			offers = append(offers, offer{candidate: c, chunk: -1, logit: c.logit})
-		}
+	candidates, verdict := s.judge(candidates)
+	all, queue := make([]offer, len(candidates)), make(offers, len(candidates))
+	for i, c := range candidates {
+		all[i], queue[i] = offer{candidate: c, logit: c.logit}, &all[i]
 	}
+	heap.Init(&queue)
 	var hits []Hit
-	var shown []chunkVector
-	for len(hits) < s.Limit && len(offers) > 0 {
-		best := 0
-		for i := range offers {
-			if offers[i].logit > offers[best].logit {
-				best = i // offers are in the order of paths, so the first wins a tie
-			}
+	var shown originals
+	for len(hits) < s.Limit && len(queue) > 0 {
+		o := queue[0]
+		if o.chunks == nil {
+			o.chunks = s.rankChunks(o.candidate)
 		}
-		o := &offers[best]
-		if o.chunk < 0 {
-			o.rest = s.rankChunks(o.candidate)
-			o.chunk = int(o.rest[0].number)
+		if len(o.chunks) == 0 {
+			heap.Pop(&queue)
+			continue
 		}
-		v := s.chunkVector(o.candidate, o.chunk)
-		if !o.compared {
-			if o.compared = true; isCopy(v, shown) {
-				o.logit -= copyCost
-				continue
-			}
+		chunk := int(o.chunks[0].number)
+		v := s.chunkVector(o.candidate, chunk)
+		original := shown.find(v)
+		if original != nil && s.Except == nil && o.copies < original.hits {
+			o.logit, o.copies = o.logit-copyCost*float32(original.hits-o.copies), original.hits
+			heap.Fix(&queue, 0)
+			continue
 		}
-		shown = append(shown, v)
-		hits = append(hits, Hit{o.candidate.File, o.chunk, s.hitScore(o.logit), o.candidate})
-		if !o.advance() {
-			offers = slices.Delete(offers, best, best+1)
+		if s.admit(&verdict, o.candidate, chunk, o.taken == 0) {
+			shown.add(v, original)
+			hits = append(hits, Hit{o.candidate.File, chunk, s.hitScore(o.logit + verdict.shift), o.candidate})
 		}
+		o.advance()
+		heap.Fix(&queue, 0)
 	}
 	return hits
-}
-
-// score scores a candidate, and reports whether anything speaks for it.
-func (s *search) score(c *Candidate) bool {
-	f := &c.Features
-	if s.Semantic {
-		c.logit = cosineScale * f[Cosine]
-		return f[Cosine] > 0
-	}
-	if c.model = &s.Weights.Question; s.Query.report {
-		c.model = &s.Weights.Report
-	}
-	var hidden Units
-	c.logit = c.model.Score(f, &hidden)
-	return f[FileShare]+f[PathShare]+f[Declares]+f[DeclaresWord]+f[Mentioned] > 0 || f[Cosine] >= minCosine
 }
 
 func (s *search) hitScore(logit float32) float64 {
@@ -93,45 +96,46 @@ func (s *search) hitScore(logit float32) float64 {
 	return 1 / (1 + math.Exp(-float64(logit)/2))
 }
 
-// advance moves to the file's next chunk, if it has one.
-func (o *offer) advance() bool {
-	if o.nth++; o.nth == len(o.rest) {
-		return false
+// advance moves to the file's next chunk.
+func (o *offer) advance() {
+	last := o.chunks[0]
+	if o.chunks, o.taken, o.copies = o.chunks[1:], o.taken+1, 0; len(o.chunks) > 0 {
+		o.logit -= nextChunkCost/float32(o.taken) + chunkGapCost*min(last.score-o.chunks[0].score, 2)
 	}
-	last, next := o.rest[o.nth-1], o.rest[o.nth]
-	o.logit -= nextChunkCost/float32(o.nth) + chunkGapCost*(last.score-next.score)
-	o.chunk, o.compared = int(next.number), false
-	return true
 }
 
-// rankChunks returns the chunks of a file that are worth showing, best first and
-// at least one.
+// rankChunks returns the chunks of a file that are worth showing, best first.
 func (s *search) rankChunks(c *Candidate) []scored {
-	scores := s.rowScores(c.File)
-	named := -1
+	bm25 := s.rowScores(c.File)
+	pulls := make([]float32, len(bm25))
+	for _, p := range c.pulls {
+		pulls[p.number] = max(pulls[p.number], p.score)
+	}
 	if c.line > 0 {
 		_, entry := s.view.Place(c.File)
-		for i, chunk := range s.live.Parts[c.part].Segment.Structure(entry).Chunks {
-			if chunk.StartLine <= c.line && c.line <= chunk.EndLine {
-				named = i
-			}
+		chunks := s.live.Parts[c.part].Segment.Structure(entry).Chunks
+		if i := slices.IndexFunc(chunks, func(ch chunk.Chunk) bool { return c.line <= ch.EndLine }); i >= 0 {
+			pulls[i] = linePull
 		}
 	}
 	best := top{n: s.Limit}
-	for i, bm25 := range scores {
-		score := ratio(bm25, scores[c.bestChunk]) + c.declares[i] + 2*has(i == named)
-		if c.cosines != nil && (score > 0 || c.cosines[i] >= min(minCosine, c.Features[Cosine]) || s.Semantic) {
+	for i, score := range pulls {
+		score += ratio(bm25[i], bm25[c.bestChunk]) + has(bm25[i] > 0 && s.holdsAll(c.chunks[i].held))/2
+		if c.cosines != nil && (score > 0 || c.cosines[i] >= minCosine || s.Semantic) {
 			score += 2 * max(c.cosines[i], 0)
 		}
-		if score > 0 {
+		if score > 0 && (s.Except == nil || s.Except.File != c.File || s.Except.Chunk != i) {
 			best.offer(scored{int32(i), score})
 		}
 	}
-	if len(best.items) == 0 {
+	if len(best.items) == 0 && !s.Semantic {
 		return []scored{{}} // only its path matched
 	}
 	return best.best()
 }
+
+// linePull outweighs all else that speaks for a chunk.
+const linePull = 32
 
 // A chunkVector is a vector with its model, since those of two never meet.
 type chunkVector struct {
@@ -145,8 +149,27 @@ func (s *search) chunkVector(c *Candidate, chunk int) chunkVector {
 	return chunkVector{vector{values, scales[0]}, segment.Recipe.Model}
 }
 
-func isCopy(v chunkVector, shown []chunkVector) bool {
-	return slices.ContainsFunc(shown, func(other chunkVector) bool {
-		return other.model == v.model && len(other.values) == len(v.values) && v.cosine(other.vector) >= copyCosine
-	})
+// originals are the first hits that were no copies.
+type originals []original
+
+type original struct {
+	chunkVector
+	hits int // itself and its copies, up to maxCopyCosts
+}
+
+func (all originals) find(v chunkVector) *original {
+	for i := range all {
+		if o := &all[i]; o.model == v.model && len(o.values) == len(v.values) && v.cosine(o.vector) >= copyCosine {
+			return o
+		}
+	}
+	return nil
+}
+
+func (all *originals) add(v chunkVector, copyOf *original) {
+	if copyOf != nil {
+		copyOf.hits = min(copyOf.hits+1, maxCopyCosts)
+	} else if len(*all) < maxOriginals {
+		*all = append(*all, original{v, 1})
+	}
 }

@@ -1,11 +1,12 @@
 package rank
 
 import (
+	"bytes"
 	"cmp"
 	"math"
 	"slices"
 
-	"github.com/merkledex/merkledex/chunk"
+	"github.com/merkledex/merkledex/internal/blockfile"
 	"github.com/merkledex/merkledex/internal/segment"
 	"github.com/merkledex/merkledex/internal/view"
 	"github.com/merkledex/merkledex/internal/words"
@@ -29,15 +30,29 @@ type list struct {
 	marks []segment.Mark
 }
 
+// find returns the place of the first posting at or after a row.
+func (l list) find(row uint16) int {
+	at, _ := slices.BinarySearch(l.rows, row)
+	return at
+}
+
+func (l list) markAt(row uint16) segment.Mark {
+	if at := l.find(row); at < len(l.rows) && l.rows[at] == row {
+		return l.marks[at]
+	}
+	return 0
+}
+
 // A scoredTerm is a term of the query with what the view says of it.
 type scoredTerm struct {
 	*term
 	lists  []list // by part
 	chunks int    // live ones that hold it
 	groups []group
-	total  float32 // its occurrences
+	// total counts its uses in the project's own code, and most those in one file of it.
+	total, most float32
 	// chunkWeight and fileWeight are its weight in the query times its rarity.
-	chunkWeight, fileWeight float32
+	chunkWeight, fileWeight, ownWeight float32
 }
 
 // A group is the postings of one term in one entry.
@@ -52,9 +67,10 @@ type group struct {
 
 // ideals are the sums of weights that scores are measured against.
 type ideals struct {
-	all, title, words, compounds, heaviest float32
+	all, title, prose, code, words, compounds, heaviest float32
 	// known is the share of the words, by weight, that the view holds at all.
 	known float32
+	typed int // the terms that are not phrases
 }
 
 func rarity(having, total int) float32 {
@@ -95,12 +111,13 @@ func (s *search) chooseTerms() {
 		t.chunkWeight = t.weight(s.Query.report) * rarity(max(t.chunks, 1), s.live.Rows)
 		if t.kind != phrase {
 			all += t.chunkWeight
+			s.ideal.typed++
 		}
 		if t.chunks > 0 && t.kind != phrase {
 			known += t.chunkWeight
 		}
 		// A word that no file holds may still be in a path.
-		if t.chunks > 0 || t.kind == plainWord && t.inTitle {
+		if t.chunks > 0 || t.kind == plainWord && t.inTitle() {
 			s.terms = append(s.terms, t)
 		}
 	}
@@ -129,6 +146,7 @@ func (s *search) scoreTerms() {
 	for i := range lengthNorms {
 		lengthNorms[i] = chunkK * (1 - chunkB + chunkB*float32(segment.Length(i).Words())/meanChunk)
 	}
+	ownEntries := bytes.Count(blockfile.Bytes(s.roles), []byte{0})
 	entries := make([][]segment.Entry, len(s.live.Parts))
 	for i := range entries {
 		entries[i] = s.live.Parts[i].Segment.Entries()
@@ -143,15 +161,22 @@ func (s *search) scoreTerms() {
 		}
 		t.groups = s.groups[first:]
 		t.fileWeight = t.weight(s.Query.report) * rarity(max(len(t.groups), 1), s.live.Entries)
-		total := 0 // counts are whole halves, and an integer's sum has no order
+		total, ownFiles := 0, 0 // counts are whole halves, and an integer's sum has no order
 		for j := range t.groups {
 			g := &t.groups[j]
 			s.files[g.owner].file += t.fileWeight * g.saturation
-			total += int(2 * g.count)
+			if s.roles[g.owner] == 0 {
+				total, ownFiles, t.most = total+int(2*g.count), ownFiles+1, max(t.most, g.count)
+			}
 		}
 		t.total = float32(total) / 2
+		t.ownWeight = t.weight(s.Query.report) * rarity(max(ownFiles, 1), max(ownEntries, ownFiles, 1))
+		s.titleTerms |= termSet(has(t.inTitle())) << i
+		s.typedTerms |= termSet(has(t.kind != phrase)) << i
+		s.ideal.prose += t.chunkWeight * has(t.zones&inProse)
+		s.ideal.code += t.chunkWeight * has(t.zones&inCode)
 		s.ideal.all += t.chunkWeight
-		s.ideal.title += t.chunkWeight * has(t.inTitle)
+		s.ideal.title += t.chunkWeight * has(t.inTitle())
 		s.ideal.words += t.chunkWeight * has(t.kind == plainWord)
 		s.ideal.heaviest = max(s.ideal.heaviest, t.chunkWeight)
 		s.ideal.compounds += t.chunkWeight * has(t.kind != plainWord)
@@ -185,78 +210,6 @@ func (s *search) scoreChunks(t *scoredTerm, number int, entries []segment.Entry,
 		g.end, tally.chunk = uint16(i), math.Float32frombits(best)
 		g.saturation = g.count / (g.count + fileK*(1-fileB) + perWord*float32(entries[entry].Words))
 		s.groups = append(s.groups, g)
-	}
-}
-
-// A scoredName is a name of the query with its declarations.
-type scoredName struct {
-	*name
-	declarations []declaration
-	weight       float32
-}
-
-type declaration struct {
-	owner int32
-	chunk int
-	mark  segment.Definition
-}
-
-// strength is how likely it is that someone who names a declaration means it.
-func (d declaration) strength() float32 {
-	strength := float32(0.4)
-	switch d.mark.Kind() {
-	case chunk.Type, chunk.Module:
-		strength = 0.7
-	case chunk.Function, chunk.Method, chunk.Macro:
-		strength = 0.6
-	default:
-	}
-	return strength + 0.1*(has(d.mark&segment.TopLevel)+has(d.mark&segment.Large)+has(d.mark&segment.Huge))
-}
-
-// scoreNames finds where the query's names are declared.
-func (s *search) scoreNames() {
-	type found struct {
-		scoredName
-		lists []list
-	}
-	var all []found
-	for i := range s.Query.names {
-		n := &s.Query.names[i]
-		lists, count := s.lookUp(segment.DefinitionTerm([]byte(n.text)))
-		if count == 0 {
-			continue
-		}
-		weight := 1 / float32(math.Sqrt(float64(count)))
-		if s.Query.report {
-			weight *= 1 + has(n.inTitle) + float32(math.Log(float64(n.count)))/2
-		}
-		all = append(all, found{scoredName{name: n, weight: weight}, lists})
-	}
-	if len(all) > maxNames {
-		slices.SortStableFunc(all, func(a, b found) int { return cmp.Compare(b.weight, a.weight) })
-		all = all[:maxNames]
-	}
-	for _, n := range all {
-		for number, l := range n.lists {
-			part := &s.live.Parts[number]
-			for i, row := range l.rows {
-				entry := part.Segment.RowEntries()[row]
-				if owner := part.Owners[entry]; owner >= 0 {
-					first := part.Segment.Entry(int(entry)).FirstRow
-					n.declarations = append(n.declarations, declaration{owner, int(row - first), segment.Definition(l.marks[i])})
-				}
-			}
-		}
-		weight := n.weight * (0.25 + 0.75*has(n.code))
-		if s.Query.symbol {
-			weight = 1 - 0.5*has(n.guessed)
-		}
-		for _, d := range n.declarations {
-			tally := s.tally(d.owner)
-			tally.declared = max(tally.declared, weight*d.strength())
-		}
-		s.names = append(s.names, n.scoredName)
 	}
 }
 

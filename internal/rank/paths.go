@@ -20,7 +20,7 @@ func (s *search) scorePaths() {
 		}
 	}
 	for i := range s.terms {
-		if t := &s.terms[i]; t.kind == plainWord && t.inTitle {
+		if t := &s.terms[i]; t.kind == plainWord && t.inTitle() {
 			share := ratio(t.chunkWeight, s.ideal.title)
 			add(view.NameWord, t.text, 0.1+share)
 			add(view.FolderWord, t.text, share/2)
@@ -30,19 +30,8 @@ func (s *search) scorePaths() {
 		}
 	}
 	for _, n := range s.Query.names {
-		if lower := strings.ToLower(n.text); n.inTitle && (lower == n.text || !s.Query.hasName(lower)) {
+		if lower := strings.ToLower(n.text); n.zones&inTitle != 0 && (lower == n.text || !s.Query.hasName(lower)) {
 			add(view.WholeName, lower, 0.2)
-		}
-	}
-	s.mentioned = map[int32]mentioned{}
-	for order := range s.Query.mentions {
-		m := &s.Query.mentions[order]
-		files := s.view.Named(view.WholeName, m.parts[len(m.parts)-1])
-		for i := range files {
-			file := files.File(i)
-			if match := m.match(s.view.Path(file)); match > 0 {
-				s.noteMention(file, order, match)
-			}
 		}
 	}
 }
@@ -60,43 +49,20 @@ func (s *search) addPathScore(file int, score float32) {
 	t.path += score
 }
 
-// mentioned is how a query names one file.
-type mentioned struct {
-	asFile, asModule float32
-	first, last      int // among the mentions
-	line             int
-}
-
-func (s *search) noteMention(file, order int, match float32) {
-	m := &s.Query.mentions[order]
-	note, seen := s.mentioned[int32(file)]
-	if !seen {
-		note.first = order
-		s.addPathScore(file, match)
-	}
-	if note.last = order; m.file == "" {
-		note.asModule = max(note.asModule, match)
-	} else {
-		note.asFile = max(note.asFile, match)
-	}
-	if m.line > 0 {
-		note.line = m.line
-	}
-	s.mentioned[int32(file)] = note
-}
-
 // A pathMatcher compares the words of candidates' paths with the query's.
 type pathMatcher struct {
 	*search
 	folders    map[string][]string
 	titleWords []vector
+	nameRarity [maxTerms]float32
 	nearest    map[string]float32 // a word's best cosine with titleWords
 }
 
 func newPathMatcher(s *search) *pathMatcher {
 	m := &pathMatcher{search: s, folders: map[string][]string{}, nearest: map[string]float32{}}
 	for i := range s.terms {
-		if t := &s.terms[i]; t.kind == plainWord && t.inTitle && s.Model != "" {
+		m.nameRarity[i] = (0.5 + 0.5*has(s.terms[i].inTitle())) / sqrt(float32(max(len(s.view.Named(view.NameWord, s.terms[i].text)), 1)))
+		if t := &s.terms[i]; t.kind == plainWord && t.inTitle() && s.Model != "" {
 			m.titleWords = append(m.titleWords, m.wordVector(t.text))
 		}
 	}
@@ -132,8 +98,12 @@ func (m *pathMatcher) describe(c *Candidate) {
 		}
 		nearestMatched += has(slices.Contains(nearest, t.text))
 		f[NameShare] += share * exact
+		f[NameTitleShare] += ratio(t.chunkWeight, m.ideal.title) * has(t.inTitle()) * like
+		f[FolderTitleShare] += ratio(t.chunkWeight, m.ideal.title) * has(t.inTitle()) * inFolder
+		f[NameUnique] = max(f[NameUnique], exact*m.nameRarity[i])
 		f[NameLikeShare] += share * (like - exact)
 		f[FolderShare] += share * inFolder
+		c.inPath |= termSet(has(max(like, inFolder) >= 0.7)) << i
 		f[PathShare] += share * max(like, inFolder)
 		f[NameLeads] = max(f[NameLeads], like/float32(1+t.position))
 		f[NameRarity] = max(f[NameRarity], like*t.chunkWeight/m.ideal.heaviest)
@@ -151,34 +121,35 @@ func (m *pathMatcher) describe(c *Candidate) {
 	if m.Model != "" {
 		m.describeMeaning(c, nameWords)
 	}
-	if note, ok := m.mentioned[int32(c.File)]; ok {
-		f[Mentioned], f[MentionedModule], c.line = note.asFile, note.asModule, note.line
-		f[MentionedFirst] = note.asFile / float32(1+note.first)
-		f[MentionedLast] = note.asFile / float32(len(m.Query.mentions)-note.last)
+	if _, live := m.lookUp(words.Hash(wholeName(name, nameWords))); live > 0 {
+		f[Referenced] = log1p(live) / log1p(m.live.Rows)
 	}
-	for _, qualifier := range c.qualifiers {
-		for _, word := range words.Split(qualifier) {
-			if slices.Contains(nameWords, word) || slices.Contains(folderWords, word) {
-				f[Qualified] = max(f[Qualified], 0.7)
-			}
-		}
+	if at, _ := m.view.Find(folder + "/"[:min(len(folder), 1)] + name + "/"); at < m.view.Len() && f[StandsForFolder] == 0 {
+		f[HeadsFolder] = has(strings.HasPrefix(m.view.Path(at), folder+"/"[:min(len(folder), 1)]+name+"/"))
 	}
+}
+
+// wholeName returns the term by which code would refer to a file.
+func wholeName(name string, nameWords []string) string {
+	whole := words.Compound(strings.FieldsFunc(name, func(r rune) bool { return r == '-' || r == '.' || r == ' ' })...)
+	if len(nameWords) == 1 && whole == "" {
+		return nameWords[0]
+	}
+	return whole
 }
 
 // describeWholeName notes whether the query spells out the file's name.
 func (m *pathMatcher) describeWholeName(c *Candidate, name string, nameWords []string) {
-	whole := words.Compound(strings.FieldsFunc(name, func(r rune) bool { return r == '-' || r == '.' || r == ' ' })...)
-	if len(nameWords) == 1 && whole == "" {
-		whole = nameWords[0]
-	}
-	if i, ok := m.Query.termIndex[whole]; ok {
+	lower := strings.ToLower(name)
+	c.Features[NameIsSpelled] = has(m.Query.hasName(lower) || m.Query.hasName(singular(lower)) || m.Query.hasName(lower+"s"))
+	if i, ok := m.Query.termIndex[wholeName(name, nameWords)]; ok {
 		switch t := &m.Query.terms[i]; t.kind {
 		case identifier:
-			c.Features[NameIsIdentifier] = 0.5 + 0.5*has(t.inTitle)
+			c.Features[NameIsIdentifier] = 0.5 + 0.5*has(t.inTitle())
 		case phrase:
 			c.Features[NameIsPhrase] = 1
 		case plainWord:
-			c.Features[NameIsWord] = 0.5 + 0.5*has(t.inTitle)
+			c.Features[NameIsWord] = 0.5 + 0.5*has(t.inTitle())
 		}
 	}
 }
@@ -196,6 +167,15 @@ func (m *pathMatcher) describeMeaning(c *Candidate, nameWords []string) {
 			m.nearest[word] = best
 		}
 		total += best
+	}
+	if len(nameWords) > 0 && m.Vector == nil {
+		var rows, counts []uint32
+		for _, word := range nameWords {
+			rows, counts = append(rows, m.words.Row(words.Hash(word))), append(counts, 1)
+		}
+		values := make([]int8, wordvec.Dimensions)
+		m.words.Pool(rows, counts, values)
+		c.Features[NameCosine] = m.vector.cosine(newVector(values))
 	}
 	c.Features[NameMeaning] = ratio(total, float32(len(nameWords)))
 }

@@ -15,10 +15,13 @@ type Query struct {
 	terms    []term
 	names    []name
 	mentions []mention
-	wants    paths.Role // the kinds of file that it asks for
-	symbol   bool       // it is one name, perhaps qualified
-	lastName string     // as typed
-	report   bool       // it is a title with a body
+	lines    [][]int32 // of a report: the terms of each line
+	// spoken are the kinds of file that it speaks of, and asked those that it asks for.
+	spoken, asked paths.Role
+	symbol        bool   // it is one name, perhaps qualified
+	lastName      string // as typed
+	report        bool   // it is a title with a body
+	located       bool   // it is a path or a stack trace, and little else
 
 	termIndex, nameIndex map[string]int
 }
@@ -27,8 +30,8 @@ type Query struct {
 type term struct {
 	text     string
 	kind     termKind
+	zones    zone
 	count    int
-	inTitle  bool
 	position int // of its first use, among the terms
 }
 
@@ -46,31 +49,28 @@ type name struct {
 	qualifier string // what stood before it and a dot or colons
 	code      bool   // it is written as code, and not just a word of a sentence
 	guessed   bool   // it differs from what was typed, in case or by joining words
-	inTitle   bool
+	zones     zone
 	count     int
 }
-
-// A title ends at the first line end, or after this many bytes.
-const maxTitle = 300
 
 // Parse takes a query apart.
 func Parse(text string) *Query {
 	text = strings.TrimSpace(text)
 	q := &Query{termIndex: map[string]int{}, nameIndex: map[string]int{}}
-	title, _, _ := strings.Cut(text, "\n")
-	titleEnd := min(len(title), maxTitle)
-	q.report = len(text) > titleEnd
-	q.symbol = isSymbol(text)
-
-	q.read(text, titleEnd, !q.symbol)
-	if len(q.terms) == 0 {
-		q.read(text, titleEnd, false)
-	}
-	q.mentions = findMentions(text, titleEnd)
-	for _, t := range q.terms {
-		if t.inTitle && !q.report {
-			q.wants |= roleAskedBy(t.text)
+	lines := splitLines(text)
+	q.report, q.symbol = len(lines) > 1, isSymbol(text)
+	q.mentions = findMentions(lines)
+	q.located = isLocation(lines, q.mentions)
+	for _, dropFiller := range [...]bool{!q.symbol, false} {
+		for i := range lines {
+			q.read(&lines[i], dropFiller)
 		}
+		if len(q.terms) > 0 || q.symbol {
+			break
+		}
+	}
+	if !q.report {
+		q.spoken, q.asked = rolesIn(text)
 	}
 	return q
 }
@@ -92,34 +92,38 @@ func isQualifier(gap string) bool {
 	return gap == "." || gap == "::" || gap == "#" || gap == "->" || gap == `\` || gap == ":"
 }
 
-func (q *Query) read(text string, titleEnd int, dropFiller bool) {
+func (q *Query) read(l *line, dropFiller bool) {
+	if l.zone == 0 {
+		return
+	}
 	var recent [2]string // the plain words just before, nearest first
-	previous, previousEnd := "", 0
+	var terms []int32
+	text, previous, previousEnd := l.text, "", 0
 	for start, end := range words.Identifiers([]byte(text)) {
-		ident, gap, inTitle := text[start:end], text[previousEnd:start], start < titleEnd
-		n := name{text: ident, inTitle: inTitle}
+		ident, gap := text[start:end], text[previousEnd:start]
+		n := name{text: ident, zones: l.zone}
 		if previous != "" && isQualifier(gap) {
 			n.qualifier = previous
 		}
-		compound := words.Compound(ident)
+		split, compound := splitIdentifier(ident)
 		n.code = q.symbol || compound != "" || n.qualifier != "" || strings.HasSuffix(gap, "`") ||
 			strings.HasPrefix(text[end:], "(") || isProperNoun(ident, gap)
 		previous, previousEnd = ident, end
-		if dropFiller && isFiller(strings.ToLower(ident)) && !n.code {
+		if dropFiller && !n.code && isFiller(strings.ToLower(ident)) {
 			recent = [2]string{}
 			continue
 		}
-		for _, word := range words.Split(ident) {
-			q.addTerm(word, plainWord, inTitle)
+		for _, word := range split {
+			terms = append(terms, q.addTerm(word, plainWord, l.zone))
 		}
 		if compound != "" {
-			q.addTerm(compound, identifier, inTitle)
+			terms = append(terms, q.addTerm(compound, identifier, l.zone))
 		}
-		if n.code || inTitle {
+		if n.code || l.zone != inProse && len(ident) > 2 || l.zone == inTitle {
 			q.addName(n)
 			q.lastName = ident
 		}
-		if !inTitle {
+		if l.zone != inTitle {
 			continue
 		}
 		if gap != " " && gap != "-" && n.qualifier == "" {
@@ -128,6 +132,16 @@ func (q *Query) read(text string, titleEnd int, dropFiller bool) {
 		q.addGuesses(n, recent)
 		recent = [2]string{ident, recent[0]}
 	}
+	if q.report && len(terms) >= minQuoted {
+		q.lines = append(q.lines, terms)
+	}
+}
+
+func splitIdentifier(ident string) (split []string, compound string) {
+	if strings.ContainsFunc(ident[1:], func(r rune) bool { return r < 'a' || r > 'z' }) || ident[0] == '_' {
+		compound = words.Compound(ident)
+	}
+	return words.Split(ident), compound
 }
 
 // isProperNoun reports whether a word has a capital that no sentence explains.
@@ -140,16 +154,16 @@ func (q *Query) addGuesses(n name, before [2]string) {
 	lower := strings.ToLower(n.text)
 	for _, spelling := range [...]string{lower, capitalise(n.text), capitalise(singular(lower))} {
 		if spelling != n.text {
-			q.addName(name{text: spelling, qualifier: n.qualifier, guessed: true, inTitle: true})
+			q.addName(name{text: spelling, qualifier: n.qualifier, guessed: true, zones: inTitle})
 		}
 	}
 	if before[0] == "" {
 		return
 	}
-	q.addTerm(words.Compound(before[0], n.text), phrase, true)
-	q.addName(name{text: capitalise(before[0]) + capitalise(singular(n.text)), guessed: true, inTitle: true})
+	q.addPhrase(before[0], n.text)
+	q.addName(name{text: capitalise(before[0]) + capitalise(singular(n.text)), guessed: true, zones: inTitle})
 	if before[1] != "" {
-		q.addTerm(words.Compound(before[1], before[0], n.text), phrase, true)
+		q.addPhrase(before[1], before[0], n.text)
 	}
 }
 
@@ -167,18 +181,24 @@ func singular(word string) string {
 	return word
 }
 
-func (q *Query) addTerm(text string, kind termKind, inTitle bool) {
-	if text == "" {
-		return
+func (q *Query) addPhrase(pieces ...string) {
+	if text := words.Compound(pieces...); text != "" {
+		q.addTerm(text, phrase, inTitle)
 	}
+}
+
+func (q *Query) addTerm(text string, kind termKind, z zone) int32 {
 	i, seen := q.termIndex[text]
 	if !seen {
 		i = len(q.terms)
-		q.termIndex[text], q.terms = i, append(q.terms, term{text: text, kind: kind, inTitle: inTitle, position: i})
+		q.termIndex[text], q.terms = i, append(q.terms, term{text: text, kind: kind, position: i})
 	}
-	q.terms[i].count++
-	q.terms[i].kind = min(q.terms[i].kind, kind)
+	t := &q.terms[i]
+	t.count, t.kind, t.zones = t.count+1, min(t.kind, kind), t.zones|z
+	return int32(i)
 }
+
+func (t *term) inTitle() bool { return t.zones&inTitle != 0 }
 
 func (q *Query) addName(n name) {
 	i, seen := q.nameIndex[n.text]
@@ -188,6 +208,7 @@ func (q *Query) addName(n name) {
 	}
 	have := &q.names[i]
 	have.count++
+	have.zones |= n.zones
 	have.code, have.guessed = have.code || n.code, have.guessed && n.guessed
 	if have.qualifier == "" {
 		have.qualifier = n.qualifier
@@ -198,7 +219,7 @@ func (q *Query) addName(n name) {
 func (t *term) weight(report bool) float32 {
 	w := float32(1)
 	if report {
-		if w += float32(math.Log(float64(t.count))); t.inTitle {
+		if w += float32(math.Log(float64(t.count))); t.inTitle() {
 			w += 2
 		}
 	}
@@ -210,6 +231,17 @@ func (t *term) weight(report bool) float32 {
 
 // IsReport reports whether the query has a body after its title.
 func (q *Query) IsReport() bool { return q.report }
+
+// emphasis is how much a report dwells on a name.
+func (n *name) emphasis() float32 { return 1 + has(n.zones&inTitle) + log1p(n.count-1)/2 }
+
+func (q *Query) likelyNames() []*name {
+	names := make([]*name, len(q.names))
+	for i := range names {
+		names[i] = &q.names[i]
+	}
+	return names
+}
 
 // HasWord reports whether the query looks for a word, as package words gives it.
 func (q *Query) HasWord(word string) bool {
@@ -235,10 +267,10 @@ func (q *Query) Fit(name []byte) float32 {
 func (q *Query) builtinVector(model *wordvec.Model, titleOnly bool) vector {
 	var rows, counts []uint32
 	for _, t := range q.terms {
-		if t.kind == plainWord && (t.inTitle || !titleOnly) {
+		if t.kind == plainWord && (t.inTitle() || !titleOnly) {
 			count := uint32(1)
 			if !titleOnly {
-				if count = uint32(t.count); q.report && t.inTitle {
+				if count = uint32(t.count); q.report && t.inTitle() {
 					count += 8
 				}
 			}
@@ -260,23 +292,6 @@ func newVector(values []int8) vector { return vector{values, vec.InverseNorm(val
 
 func (a vector) cosine(b vector) float32 {
 	return float32(vec.Dot(a.values, b.values)) * a.scale * b.scale
-}
-
-// roleAskedBy takes a stemmed word.
-func roleAskedBy(word string) paths.Role {
-	switch word {
-	case "test", "spec", "benchmark", "fixtur", "fuzz":
-		return paths.Test
-	case "exampl", "sampl", "demo", "tutorial":
-		return paths.Example
-	case "doc", "document", "readm", "guid", "manual", "licens", "licenc":
-		return paths.Prose
-	case "changelog":
-		return paths.Prose | paths.Log
-	case "vendor":
-		return paths.Vendored
-	}
-	return 0
 }
 
 // isFiller reports whether a word only holds an English question together.

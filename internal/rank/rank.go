@@ -79,11 +79,14 @@ type search struct {
 	rowBase  []int  // by part: where its rows begin in scratch.rows
 	words    *wordvec.Model
 
-	vector, titleVector vector
-	terms               []scoredTerm
-	names               []scoredName
-	ideal               ideals
-	mentioned           map[int32]mentioned // by file
+	vector, titleVector    vector
+	terms                  []scoredTerm
+	names                  []scoredName
+	ideal                  ideals
+	titleTerms, typedTerms termSet             // typed ones are all but phrases
+	mentioned              map[int32]mentioned // by file
+	frames                 int                 // that name files of the view
+	tested                 map[int32]float32   // by file: how well its test matches, against the best test
 }
 
 // scratch is memory that searches hand on, all zero.
@@ -98,6 +101,7 @@ type scratch struct {
 // stands under the first file that has them.
 type tally struct {
 	chunk, file, declared float32
+	wanted                float32 // how surely it declares the one name that the query is
 	path                  float32
 	slot                  int32 // of its evidence plus one, if it is a candidate
 	touched               bool
@@ -198,6 +202,7 @@ func (s *search) candidates() ([]*Candidate, error) {
 		s.scoreTerms()
 		s.scoreNames()
 		s.scorePaths()
+		s.findMentioned()
 		files = s.bestTallies()
 	}
 	if wg.Wait(); nearErr != nil {

@@ -6,15 +6,20 @@ import (
 
 	"github.com/merkledex/merkledex/internal/blockfile"
 	"github.com/merkledex/merkledex/internal/parallel"
-	"github.com/merkledex/merkledex/internal/paths"
 	"github.com/merkledex/merkledex/internal/vec"
 	"github.com/merkledex/merkledex/internal/view"
 )
 
 const (
 	// How many files each kind of evidence puts before the model, at least.
-	filesByWords   = 32
-	filesByVectors = 12
+	filesByWords       = 32
+	filesForReport     = 64
+	filesByVectors     = 12
+	filesByChunks      = 4 // whatever their roles
+	filesByTests       = 6
+	filesByDeclaration = 8
+	filesByMention     = 16
+	maxRounds          = 3
 	// rowsPerFile is how many rows are rescored for each file found by vectors.
 	rowsPerFile = 12
 	// maxCopies bounds the candidates that have equal contents.
@@ -63,14 +68,6 @@ func (t *top) files() []int32 {
 	return files
 }
 
-// prior lowers the files that are seldom wanted, so that they leave room on the shortlist.
-func (s *search) prior(file int32) float32 {
-	if role := s.roles[file]; role&^(s.Query.wants|paths.Legacy) != 0 && role&s.Query.wants == 0 {
-		return 0.65
-	}
-	return 1
-}
-
 // offerCopies offers the best accepted files that have the contents of owner.
 func (s *search) offerCopies(t *top, owner int32, score func(file int32) float32) {
 	if s.live.Copies[owner] < 0 {
@@ -93,22 +90,62 @@ func (s *search) offerCopies(t *top, owner int32, score func(file int32) float32
 // bestTallies returns the files with the most evidence from words, names and paths.
 func (s *search) bestTallies() []int32 {
 	var bestChunk, bestFile float32
-	for _, file := range s.touched {
-		if t := &s.files[file]; t.chunk > bestChunk || t.file > bestFile {
+	literal, declaring := top{n: filesByChunks}, top{n: filesByDeclaration}
+	for _, owner := range s.touched {
+		t := &s.files[owner]
+		if t.chunk > bestChunk || t.file > bestFile {
 			bestChunk, bestFile = max(bestChunk, t.chunk), max(bestFile, t.file)
+		}
+		if t.wanted > 0 {
+			s.offerCopies(&declaring, owner, func(file int32) float32 { return t.wanted + min(s.files[file].path, 1)/2 + s.prior(file) })
+		}
+		if t.chunk > 0 && t.chunk >= literal.floor {
+			s.offerCopies(&literal, owner, func(int32) float32 { return t.chunk })
 		}
 	}
 	perChunk, perFile := ratio(1, bestChunk), ratio(1, bestFile)
-	best := top{n: max(filesByWords, s.Limit)}
-	for _, owner := range s.touched {
-		t := &s.files[owner]
-		content := t.chunk*perChunk + t.file*perFile + min(t.declared, 1)
-		if content+t.path < best.floor && s.live.Copies[owner] < 0 || s.owner(int(owner)) != owner {
-			continue
+	content := func(t *tally) float32 { return t.chunk*perChunk + t.file*perFile + min(t.declared, 1) }
+	files := slices.Concat(literal.files(), declaring.files(), s.mentionedFiles(), s.followTests(content))
+
+	// Near copies would fill the list, so each round looks past those of the last.
+	var crowded []likeness
+	for range maxRounds {
+		best := top{n: max(filesByWords, s.Limit, filesForReport*int(has(s.Query.report)))}
+		for _, owner := range s.touched {
+			t := &s.files[owner]
+			score := content(t)
+			if (score+t.path)*maxPrior < best.floor && s.live.Copies[owner] < 0 || s.owner(int(owner)) != owner ||
+				crowded != nil && slices.Contains(crowded, s.likenessOf(owner)) {
+				continue
+			}
+			s.offerCopies(&best, owner, func(file int32) float32 { return (score + s.files[file].path) * s.prior(file) })
 		}
-		s.offerCopies(&best, owner, func(file int32) float32 { return (content + s.files[file].path) * s.prior(file) })
+		found, known := best.files(), len(crowded)
+		if files = append(files, found...); len(found) < best.n {
+			break
+		}
+		counts := make(map[likeness]int, len(found))
+		for _, file := range found {
+			l := s.likenessOf(s.owner(int(file)))
+			if counts[l]++; counts[l] == best.n/5 {
+				crowded = append(crowded, l)
+			}
+		}
+		if len(crowded) == known {
+			break
+		}
 	}
-	return best.files()
+	return files
+}
+
+// A likeness is what near copies of a file mostly have in common.
+type likeness struct {
+	bestChunk float32
+	chunks    int
+}
+
+func (s *search) likenessOf(owner int32) likeness {
+	return likeness{s.files[owner].chunk, len(s.rowScores(int(owner)))}
 }
 
 // nearestFiles returns the files with the chunks whose vectors are nearest the query's.

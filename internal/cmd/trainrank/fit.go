@@ -16,7 +16,7 @@ type recipe struct {
 	shares []share
 	steps  int
 	// decay pulls the weights of the hidden layer towards zero, and linearDecay the others.
-	rate, decay, linearDecay float32
+	rate, decay, linearDecay, historyDecay float32
 }
 
 type share struct {
@@ -26,13 +26,13 @@ type share struct {
 
 var (
 	questionRecipe = recipe{
-		shares: []share{{"", 8}, {wholeKind, 4}, {subjectKind, 12}, {nameKind, 2}, {messageKind, 2}, {fragmentKind, 2}},
-		steps:  1200, rate: 0.02, decay: 1e-3, linearDecay: 3e-4,
+		shares: []share{{"", 8}, {wholeKind, 4}, {subjectKind, 12}, {askingKind, 1}, {nameKind, 2}, {messageKind, 2}, {fragmentKind, 2}},
+		steps:  600, rate: 0.01, decay: 3e-3, linearDecay: 5e-4, historyDecay: 0.02,
 	}
 	reportRecipe = recipe{
 		report: true,
-		shares: []share{{"", 4}, {commitKind, 24}, {fragmentKind, 2}},
-		steps:  1200, rate: 0.02, decay: 1e-3, linearDecay: 3e-4,
+		shares: []share{{"", 2}, {commitKind, 24}, {fragmentKind, 2}},
+		steps:  600, rate: 0.01, decay: 1e-2, linearDecay: 1e-3, historyDecay: 0.05,
 	}
 )
 
@@ -88,6 +88,8 @@ func (r recipe) fit(examples []*example, seed uint64) rank.Model {
 			decay := r.decay
 			if i < len(p.Linear) {
 				decay = r.linearDecay
+			} else if i >= len(p.numbers())-len(p.history) {
+				decay = r.historyDecay
 			}
 			gradient.numbers()[i] = gradient.numbers()[i]/float32(max(draws, 1)) + decay*x
 		}
@@ -130,16 +132,18 @@ func (w *workspace) addGradient(gradient, p *parameters, e *example) (loss float
 		pull, w.slopes = pull+1/total, append(w.slopes, -others/total)
 		loss -= math.Log(float64(odds/(odds+others))) / float64(e.found)
 	}
+	// Most slopes are tiny. They add up until one candidate takes them for all.
+	var carried float32
 	for i, slope := range w.slopes {
-		if max(slope, -slope) > negligibleSlope {
-			backward(gradient, p, &e.features[i], &w.hidden[i], slope, history)
+		if carried += slope; i < e.found || carried >= minSlope || i == n-1 {
+			backward(gradient, p, &e.features[i], &w.hidden[i], carried, history)
+			carried = 0
 		}
 	}
 	return loss
 }
 
-// negligibleSlope spares the backward pass for most candidates.
-const negligibleSlope = 1e-3
+const minSlope = 0.01
 
 func backward(gradient, p *parameters, features *rank.Features, hidden *rank.Units, slope float32, history bool) {
 	var slopes rank.Units

@@ -6,12 +6,16 @@ import (
 	"github.com/merkledex/merkledex/internal/rank"
 )
 
+func (e *example) model(w *rank.Weights) *rank.Model {
+	if e.report {
+		return &w.Report
+	}
+	return &w.Question
+}
+
 // best returns the features of the candidate that w ranks first.
 func (e *example) best(w *rank.Weights) (best *rank.Features) {
-	model := &w.Question
-	if e.report {
-		model = &w.Report
-	}
+	model := e.model(w)
 	var hidden rank.Units
 	var bestScore float32
 	for i := range e.features {

@@ -22,6 +22,7 @@ import (
 const (
 	subjectKind  = "made-subject"  // a commit's first line
 	commitKind   = "made-commit"   // a whole commit message
+	askingKind   = "made-asking"   // a first line, asking for the tests or documents that changed with it
 	nameKind     = "made-name"     // a declared name
 	fragmentKind = "made-fragment" // lines of any file
 	messageKind  = "made-message"  // a string of the source, as a program would print it
@@ -29,7 +30,7 @@ const (
 
 const (
 	// minedVersion changes with the rules below, since their results are cached.
-	minedVersion = 1
+	minedVersion = 2
 	// maxFiles leaves out the repositories that would take most of the time.
 	maxFiles = 2600
 	// commitsBack is how far before the listed commit a repository is indexed.
@@ -40,7 +41,7 @@ const (
 
 // mined returns the queries made from a repository, from the cache if it has them.
 func (c *corpus) mined(repo, commit string) ([]quality.Query, error) {
-	name := filepath.Join(c.cache, folderOf(repo), fmt.Sprintf("mined-%d-1-%s.json", minedVersion, commit))
+	name := filepath.Join(c.cache, folderOf(repo), fmt.Sprintf("mined-%d-%s.json", minedVersion, commit))
 	var queries []quality.Query
 	if data, err := os.ReadFile(name); err == nil && json.Unmarshal(data, &queries) == nil {
 		return queries, nil
@@ -104,6 +105,12 @@ type source struct {
 	*chunk.File
 }
 
+// place returns the lines that hold a range of bytes.
+func (s source) place(start, end int) quality.Place {
+	line := func(offset int) int { return 1 + bytes.Count(s.text[:offset], []byte("\n")) }
+	return quality.Place{Path: s.path, StartLine: line(start), EndLine: line(end)}
+}
+
 // A maker gathers the queries of one place.
 type maker struct {
 	place
@@ -112,16 +119,13 @@ type maker struct {
 	seen    map[string]bool
 }
 
-func (m *maker) add(kind string, limit int, text string, targets ...string) {
+func (m *maker) add(kind string, limit int, text string, targets []quality.Place) {
 	if len(targets) == 0 || m.counts[kind] >= limit || m.seen[text] {
 		return
 	}
-	q := quality.Query{Query: text, Repo: m.repo, Commit: m.commit, Kind: kind}
-	for _, path := range targets {
-		q.Targets = append(q.Targets, quality.Place{Path: path})
-	}
 	m.counts[kind]++
-	m.queries, m.seen[text] = append(m.queries, q), true
+	m.seen[text] = true
+	m.queries = append(m.queries, quality.Query{Query: text, Targets: targets, Repo: m.repo, Commit: m.commit, Kind: kind})
 }
 
 var (
@@ -140,18 +144,34 @@ func (m *maker) addCommit(message string, changed []string, indexed func(string)
 		return
 	}
 	subject, body = label.ReplaceAllString(subject, ""), strings.TrimSpace(trailer.ReplaceAllString(body, ""))
-	targets := slices.DeleteFunc(slices.Clone(changed), func(path string) bool { return !isOwnCode(path) })
-	aboutTests := slices.Contains(words.Split(subject), "test")
-	if len(targets) == 0 && aboutTests {
-		targets = changed
-	}
-	if len(targets) > 2 || len(strings.Fields(subject)) < 4 || slices.ContainsFunc(targets, func(path string) bool { return !indexed(path) }) {
+	if len(strings.Fields(subject)) < 4 {
 		return
 	}
-	if len(strings.Fields(body)) >= 15 && len(targets) > 0 && isOwnCode(targets[0]) {
-		m.add(commitKind, maxCommits, subject+"\n"+body, targets...)
-	} else {
-		m.add(subjectKind, maxSubjects, subject, targets...)
+	those := func(keep func(path string) bool) (targets []quality.Place) {
+		for _, path := range changed {
+			if !keep(path) {
+				continue
+			}
+			if targets = append(targets, quality.Place{Path: path}); len(targets) > 2 || !indexed(path) {
+				return nil
+			}
+		}
+		return targets
+	}
+	switch {
+	case len(strings.Fields(body)) >= 15 && slices.ContainsFunc(changed, isOwnCode):
+		m.add(commitKind, maxCommits, subject+"\n"+body, those(isOwnCode))
+	case slices.ContainsFunc(changed, isOwnCode):
+		m.add(subjectKind, maxSubjects, subject, those(isOwnCode))
+	case slices.Contains(words.Split(subject), "test"):
+		m.add(subjectKind, maxSubjects, subject, those(func(path string) bool { return paths.RoleOf(path)&paths.Test != 0 }))
+	}
+	_, topic, _ := strings.Cut(subject, " ") // less its verb
+	for _, ask := range [...]struct {
+		words string
+		role  paths.Role
+	}{{"tests for ", paths.Test}, {"docs about ", paths.Prose}, {"example of ", paths.Example}} {
+		m.add(askingKind, 2*maxPastes, ask.words+topic, those(func(path string) bool { return paths.RoleOf(path) == ask.role }))
 	}
 }
 
@@ -164,10 +184,10 @@ var (
 
 // addPastes makes from one file the queries that people copy rather than write.
 func (m *maker) addPastes(s source, all []source, random *rand.Rand) {
-	holding := func(text string) (found []string) {
+	holding := func(text string) (found []quality.Place) {
 		for _, other := range all {
-			if bytes.Contains(other.text, []byte(text)) {
-				found = append(found, other.path)
+			if at := bytes.Index(other.text, []byte(text)); at >= 0 {
+				found = append(found, other.place(at, bytes.LastIndex(other.text, []byte(text))+len(text)))
 			}
 		}
 		return found
@@ -178,7 +198,7 @@ func (m *maker) addPastes(s source, all []source, random *rand.Rand) {
 	fragment := strings.TrimSpace(strings.Join(lines[first:min(first+1+random.IntN(2)*random.IntN(6), len(lines))], "\n"))
 	if n := len(words.Split(fragment)); n >= 5 && n < 200 && m.counts[fragmentKind] < 2*maxPastes {
 		if found := holding(fragment); len(found) == 1 {
-			m.add(fragmentKind, 2*maxPastes, fragment, found...)
+			m.add(fragmentKind, 2*maxPastes, fragment, found)
 		}
 	}
 	if !isOwnCode(s.path) {
@@ -187,7 +207,7 @@ func (m *maker) addPastes(s source, all []source, random *rand.Rand) {
 	if literals := literal.FindAllSubmatch(s.text, -1); len(literals) > 0 && m.counts[messageKind] < maxPastes {
 		if format := string(literals[random.IntN(len(literals))][1]); sentence.MatchString(format) {
 			message := placeholder.ReplaceAllStringFunc(format, func(string) string { return values[random.IntN(len(values))] })
-			m.add(messageKind, maxPastes, message, slices.DeleteFunc(holding(format), func(path string) bool { return !isOwnCode(path) })...)
+			m.add(messageKind, maxPastes, message, slices.DeleteFunc(holding(format), func(p quality.Place) bool { return !isOwnCode(p.Path) }))
 		}
 	}
 	if len(s.Symbols) > 0 && m.counts[nameKind] < maxPastes {
@@ -212,5 +232,5 @@ func (m *maker) addName(s source, symbol chunk.Symbol, all []source, random *ran
 			return
 		}
 	}
-	m.add(nameKind, maxPastes, query, s.path)
+	m.add(nameKind, maxPastes, query, []quality.Place{s.place(symbol.Name.Start, symbol.Name.End)})
 }

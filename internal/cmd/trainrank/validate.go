@@ -28,7 +28,8 @@ type validation struct {
 // A tally sums up the examples of one set.
 type tally struct {
 	quality.Scores
-	shortlisted, quiet int // with a target among the candidates; with at most three hits
+	loss                       float64
+	shortlisted, quiet, silent int // with a target among the candidates, at most three hits, none
 }
 
 // run searches with the trained weights, so its figures are those of the command.
@@ -90,8 +91,16 @@ func (v validation) score(e *example, weights *rank.Weights, t *tally) error {
 		scores = quality.Scores{Queries: 1, NDCG: e.NDCG(places), Acc1: e.Accuracy(places, 1), Acc5: e.Accuracy(places, 5)}
 	}
 	t.Add(scores)
+	if e.found > 0 {
+		var p, gradient parameters
+		p.Model = *e.model(weights)
+		t.loss += new(workspace).addGradient(&gradient, &p, e)
+	}
 	if t.shortlisted += min(e.found, 1); len(hits) <= 3 {
 		t.quiet++
+	}
+	if len(hits) == 0 {
+		t.silent++
 	}
 	if v.misses != nil && e.labelled() && scores.Acc1 == 0 {
 		title, _, _ := strings.Cut(e.Query.Query, "\n")
@@ -102,11 +111,11 @@ func (v validation) score(e *example, weights *rank.Weights, t *tally) error {
 
 func printTallies(out io.Writer, title string, tallies map[string]*tally) error {
 	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	fmt.Fprintf(w, "%s\tqueries\tNDCG@10\tAcc@1\tAcc@5\tshortlisted\tat most 3 hits\n", title)
+	fmt.Fprintf(w, "%s\tqueries\tNDCG@10\tAcc@1\tAcc@5\tloss\tshortlisted\tat most 3 hits\tno hits\n", title)
 	for _, set := range slices.Sorted(maps.Keys(tallies)) {
 		t := tallies[set]
 		mean, n := t.Mean(), float64(max(t.Queries, 1))
-		fmt.Fprintf(w, "%s\t%d\t%.3f\t%.3f\t%.3f\t%.3f\t%.3f\n", set, t.Queries, mean.NDCG, mean.Acc1, mean.Acc5, float64(t.shortlisted)/n, float64(t.quiet)/n)
+		fmt.Fprintf(w, "%s\t%d\t%.3f\t%.3f\t%.3f\t%.3f\t%.3f\t%.3f\t%.3f\n", set, t.Queries, mean.NDCG, mean.Acc1, mean.Acc5, t.loss/float64(max(t.shortlisted, 1)), float64(t.shortlisted)/n, float64(t.quiet)/n, float64(t.silent)/n)
 	}
 	return w.Flush()
 }

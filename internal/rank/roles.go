@@ -1,0 +1,81 @@
+package rank
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/merkledex/merkledex/internal/paths"
+)
+
+// rolesIn returns the kinds of file that a title speaks of, and those of them
+// that it asks for: "tests for the parser" does, and "the test client" may not.
+func rolesIn(title string) (spoken, asked paths.Role) {
+	all := strings.FieldsFunc(strings.ToLower(title), func(r rune) bool { return strings.ContainsRune(" \t,:;?!", r) })
+	wordAt := func(i int) string {
+		if i < 0 || i >= len(all) {
+			return ""
+		}
+		return strings.TrimSuffix(all[i], ".")
+	}
+	for i := range all {
+		word := wordAt(i)
+		role := roleNamed(word)
+		if role == 0 {
+			continue
+		}
+		spoken |= role
+		next, plain := wordAt(i+1), singular(word) == word && word != "documentation"
+		atEnd := next == "" && (len(all) <= 5 && all[0] != "how" || all[0] == "where" || word == "tested" || word == "documented")
+		switch {
+		case atEnd, role&paths.Log != 0, word == "readme", i == 0 && (!plain || role == paths.Example),
+			i <= 3 && slices.Contains([]string{"for", "of", "that", "which", "about", "covering", "cover", "covers", "showing", "case", "cases"}, next),
+			i <= 4 && slices.Contains([]string{"unit", "integration", "regression", "e2e", "we", "which"}, wordAt(i-1)):
+			asked |= role
+		}
+	}
+	return spoken, asked
+}
+
+func roleNamed(word string) paths.Role {
+	switch word {
+	case "test", "tests", "tested", "spec", "specs", "benchmark", "benchmarks", "fixture", "fixtures":
+		return paths.Test
+	case "example", "examples", "sample", "samples", "demo", "demos", "tutorial", "tutorials":
+		return paths.Example
+	case "doc", "docs", "documentation", "documented", "readme", "guide", "license", "licence":
+		return paths.Prose
+	case "changelog":
+		return paths.Prose | paths.Log
+	case "vendored":
+		return paths.Vendored
+	}
+	return 0
+}
+
+const maxPrior = 1.3
+
+// prior lowers the files that are seldom wanted, so that they leave room on the shortlist.
+func (s *search) prior(file int32) float32 {
+	switch role := s.roles[file]; {
+	case role&s.Query.asked != 0:
+		return maxPrior
+	case role&^paths.Legacy != 0 && role&s.Query.spoken == 0:
+		return 0.65
+	}
+	return 1
+}
+
+func (s *search) describeRole(c *Candidate) {
+	role, f := s.roles[c.File], &c.Features
+	f[AskedRole], f[SpokenRole] = has(role&s.Query.asked), has(role&s.Query.spoken&^s.Query.asked)
+	role &^= s.Query.asked
+	f[Test], f[Example], f[Vendored] = has(role&paths.Test), has(role&paths.Example), has(role&paths.Vendored)
+	f[Prose], f[Data], f[Stub] = has(role&paths.Prose), has(role&paths.Data), has(role&paths.Stub)
+	f[Log], f[Legacy] = has(role&paths.Log), has(role&paths.Legacy)
+	path := s.view.Path(c.File)
+	f[Header], f[Dotted] = has(paths.IsHeader(path)), has(path[0] == '.')
+	f[InDocs] = has(s.Query.asked&(paths.Prose|paths.Example) == 0 && (paths.Holds(path, "doc") || paths.Holds(path, "docs")))
+	if s.Query.asked&paths.Test != 0 {
+		f[DeclaresTests] = 0
+	}
+}
