@@ -50,6 +50,25 @@ func ExampleOpenFS() {
 	// Output: client/backoff.go Retry
 }
 
+func ExampleIndex_Grep() {
+	index, err := merkledex.OpenFS(project, merkledex.Options{})
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer index.Close()
+
+	_, err = index.Grep(context.Background(), `^def \w+`, merkledex.GrepOptions{}, func(file merkledex.GrepFile) error {
+		for _, line := range file.Lines {
+			fmt.Printf("%s:%d:%s", file.Path, line.Number, line.Text)
+		}
+		return nil
+	})
+	if err != nil {
+		log.Print(err)
+	}
+	// Output: server/routes.py:1:def add_route(path, handler):
+}
+
 func ExampleIndex_SetBuffer() {
 	index, err := merkledex.OpenFS(project, merkledex.Options{})
 	if err != nil {

@@ -2,7 +2,6 @@ package merkledex
 
 import (
 	"fmt"
-	"path"
 	"slices"
 	"strings"
 
@@ -33,7 +32,7 @@ func (f Filter) compile() (func(path string) bool, error) {
 	}
 	var languages []string
 	for _, name := range f.Languages {
-		language, err := languageNamed(name)
+		language, err := chunk.LanguageNamed(name)
 		if err != nil {
 			return nil, err
 		}
@@ -77,15 +76,4 @@ func matchWithFolders(pattern *ignore.Stack, file string) *ignore.Rule {
 		rule = pattern.Match(file[:end], true, false)
 	}
 	return rule
-}
-
-func languageNamed(name string) (string, error) {
-	lower := strings.NewReplacer("++", "pp", "#", "sharp").Replace(strings.ToLower(name))
-	if slices.Contains(chunk.Languages(), lower) {
-		return lower, nil
-	}
-	if language := chunk.Language("a." + strings.TrimPrefix(path.Ext("."+lower), ".")); language != "text" || lower == "txt" {
-		return language, nil
-	}
-	return "", fmt.Errorf("unknown language %q; the names are %s", name, strings.Join(chunk.Languages(), ", "))
 }

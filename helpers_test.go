@@ -164,6 +164,9 @@ func (f *fixture) wantFresh(ix *Index) {
 func (f *fixture) wantSame(ix, fresh *Index) {
 	f.Helper()
 	f.wantFiles(ix, f.files(fresh)...)
+	if got, want := f.grep(ix, `\(n1?\d int`), f.grep(fresh, `\(n1?\d int`); !slices.Equal(got, want) {
+		f.Fatalf("grep gives %q, but a fresh index gives %q", got, want)
+	}
 	for i, query := range []string{"retry the failed request", "parseToken", "cache socket header\nthe queue loses a buffer", "lib/queue.py"} {
 		o := SearchOptions{Mode: []Mode{Hybrid, Lexical, Semantic}[i%3], Limit: 30, Explain: true}
 		got, err := ix.Search(f.Context(), query, o)

@@ -41,8 +41,8 @@ type Options struct {
 	Workers int
 	// MaxDiskBytes caps the state folder. The default is no limit.
 	MaxDiskBytes int64
-	// MaxFileSize is the size above which a file is skipped. The default is
-	// 4 MiB, and the most 15 MiB.
+	// MaxFileSize is the size above which only [Index.Grep] sees a file. The
+	// default is 4 MiB, and the most 15 MiB.
 	MaxFileSize int64
 	// Exclude holds more gitignore patterns, relative to the root.
 	Exclude []string
@@ -68,14 +68,15 @@ func (o Options) withDefaults() (Options, error) {
 	return o, nil
 }
 
-func (o Options) scanning() merkle.Options {
-	return merkle.Options{Workers: o.Workers, MaxFileSize: o.MaxFileSize, Exclude: o.Exclude, Logger: o.Logger}
+func (o Options) scanning(maxFileSize int64) merkle.Options {
+	return merkle.Options{Workers: o.Workers, MaxFileSize: maxFileSize, Exclude: o.Exclude, Logger: o.Logger}
 }
 
 // An Index searches one workspace. It is safe for concurrent use, and any number
 // of processes may have the same workspace open.
 type Index struct {
 	core   *indexer.Indexer
+	judge  *merkle.Scanner // has the size limit of searches, where the core's has that of grep
 	events broker
 
 	// Calls hold open for reading, so that Close unmaps nothing under them.
@@ -106,11 +107,9 @@ func Open(dir string, o Options) (*Index, error) {
 		}
 		o.Exclude = append(slices.Clone(o.Exclude), "/"+ignore.Quote(inside)+"/")
 	}
-	scanner, err := merkle.NewScanner(root, o.scanning())
-	if err != nil {
-		return nil, err
-	}
-	return newIndex(indexer.Config{Scanner: scanner, Store: state, Root: root}, o)
+	return newIndex(indexer.Config{Store: state, Root: root}, o, func(o merkle.Options) (*merkle.Scanner, error) {
+		return merkle.NewScanner(root, o)
+	})
 }
 
 // OpenFS returns an index of fsys that lives in memory and touches no disk.
@@ -122,14 +121,21 @@ func OpenFS(fsys fs.FS, o Options) (*Index, error) {
 	if fsys == nil {
 		return nil, errors.New("the file system is nil")
 	}
-	return newIndex(indexer.Config{Scanner: merkle.NewFSScanner(fsys, o.scanning())}, o)
+	return newIndex(indexer.Config{}, o, func(o merkle.Options) (*merkle.Scanner, error) {
+		return merkle.NewFSScanner(fsys, o), nil
+	})
 }
 
-func newIndex(c indexer.Config, o Options) (*Index, error) {
-	ix := &Index{}
-	c.Embedder, c.Workers, c.Logger = o.Embedder, o.Workers, o.Logger
+func newIndex(c indexer.Config, o Options, newScanner func(merkle.Options) (*merkle.Scanner, error)) (ix *Index, err error) {
+	ix = &Index{}
+	c.Embedder, c.MaxFileSize, c.Workers, c.Logger = o.Embedder, o.MaxFileSize, o.Workers, o.Logger
 	c.Progress, c.Changed = ix.events.progress, ix.events.changed
-	var err error
+	if c.Scanner, err = newScanner(o.scanning(indexer.MaxFilteredSize)); err != nil {
+		return nil, err
+	}
+	if ix.judge, err = newScanner(o.scanning(o.MaxFileSize)); err != nil {
+		return nil, err
+	}
 	if ix.core, err = indexer.New(c); err != nil {
 		return nil, err
 	}

@@ -70,7 +70,11 @@ func (ix *Index) describe(s *indexer.Snapshot) Status {
 		status.Bytes += int64(segment.File().Size())
 	}
 	for file := range s.View.Len() {
-		status.Languages[chunk.Language(s.View.Path(file))]++
+		if s.View.Oversize(file) {
+			status.Skipped[merkle.TooLarge.String()]++
+		} else {
+			status.Languages[chunk.Language(s.View.Path(file))]++
+		}
 	}
 	for file := range s.State.Tree().Skipped() {
 		status.Skipped[file.Skip.String()]++
@@ -87,7 +91,7 @@ func (ix *Index) Files(ctx context.Context, f Filter) (paths []string, coverage 
 	err = ix.read(ctx, func(_ context.Context, s *indexer.Snapshot) error {
 		paths, coverage = paths[:0], ix.coverage(s)
 		for file := range s.View.Len() {
-			if path := s.View.Path(file); accept == nil || accept(path) {
+			if path := s.View.Path(file); !s.View.Oversize(file) && (accept == nil || accept(path)) {
 				paths = append(paths, strings.Clone(path))
 			}
 		}
@@ -103,5 +107,5 @@ func (ix *Index) Why(path string) (merkle.Verdict, error) {
 	if err != nil {
 		return merkle.Verdict{}, err
 	}
-	return ix.core.Scanner.Why(path)
+	return ix.judge.Why(path)
 }

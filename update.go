@@ -46,7 +46,7 @@ func (ix *Index) update(ctx context.Context, step func(context.Context) (indexer
 			return err
 		}
 		return ix.core.Peek(ctx, func(s *indexer.Snapshot) error {
-			report.Files, report.Chunks, report.Drafted = s.View.Len(), s.View.Live().Chunks, ix.core.Drafted(s.View)
+			report.Files, report.Chunks, report.Drafted = s.View.Searchable(), s.View.Live().Chunks, ix.core.Drafted(s.View)
 			return nil
 		})
 	})

@@ -1,6 +1,7 @@
 package chunk
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"sync"
@@ -139,6 +140,19 @@ func Language(path string) string {
 		return lang.name
 	}
 	return plainText
+}
+
+// LanguageNamed returns the language that people mean by a name or an extension,
+// such as "C++", "py" or ".rs".
+func LanguageNamed(name string) (string, error) {
+	lower := strings.NewReplacer("++", "pp", "#", "sharp").Replace(strings.ToLower(strings.TrimPrefix(name, ".")))
+	if slices.Contains(Languages(), lower) {
+		return lower, nil
+	}
+	if language := Language("a." + lower); language != "text" || lower == "txt" {
+		return language, nil
+	}
+	return "", fmt.Errorf("unknown language %q; the names are %s", name, strings.Join(Languages(), ", "))
 }
 
 // Languages returns every name that [Language] can return, sorted.

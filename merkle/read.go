@@ -47,6 +47,9 @@ func (s *scan) readJobs() {
 				return
 			}
 			j := s.jobs[i]
+			if cap(buf) > 2*DefaultMaxFileSize {
+				buf = nil // few files are so large
+			}
 			var err error
 			if buf, err = s.read(j, buf[:0]); err != nil && !j.gone {
 				s.log.Warn("cannot read a file", "path", j.path, "error", err)

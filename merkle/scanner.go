@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"io"
 	"io/fs"
 	"log/slog"
 	"math"
@@ -149,20 +150,41 @@ func (s *Scanner) Scan(ctx context.Context, r Request) (*Tree, error) {
 // a scan would list it. It refuses a file over the size limit, and a path with
 // a symbolic link in any part.
 func (s *Scanner) ReadFile(path string) ([]byte, error) {
-	path, err := cleanFilePath(path)
+	r, in, err := s.open(path)
 	if err != nil {
 		return nil, err
 	}
-	root, err := s.openRoot()
-	if err != nil {
-		return nil, err
-	}
-	defer root.close()
-	content, err := readFile(root, path, s.maxFileSize)
+	content, err := readAll(r, in, s.maxFileSize)
 	if err != nil {
 		return nil, &fs.PathError{Op: "read", Path: path, Err: err}
 	}
 	return content, nil
+}
+
+// Open is [Scanner.ReadFile] for a file of any size. Close the result once.
+func (s *Scanner) Open(path string) (io.ReadCloser, error) {
+	r, _, err := s.open(path)
+	if r == nil && err == nil {
+		err = &fs.PathError{Op: "read", Path: path, Err: errSpecial}
+	}
+	return r, err
+}
+
+func (s *Scanner) open(path string) (io.ReadCloser, info, error) {
+	path, err := cleanFilePath(path)
+	if err != nil {
+		return nil, info{}, err
+	}
+	root, err := s.openRoot()
+	if err != nil {
+		return nil, info{}, err
+	}
+	defer root.close()
+	r, in, err := root.open(path)
+	if err != nil {
+		return nil, in, &fs.PathError{Op: "read", Path: path, Err: err}
+	}
+	return r, in, nil
 }
 
 // cleanPath tidies a caller's path. The root is "".

@@ -124,7 +124,7 @@ func (b *build) take(w *worker, f merkle.File, content []byte) error {
 	if claimed || found {
 		return nil
 	}
-	return w.add(b, source{key: key, path: f.Path, content: content, old: old, claim: c})
+	return w.add(b, source{Source: segment.Source{Key: key, Text: content}, path: f.Path, old: old, claim: c})
 }
 
 func (b *build) find(key segment.Key, recipe segment.Recipe) (segment.Location, bool) {

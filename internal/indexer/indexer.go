@@ -8,6 +8,7 @@
 package indexer
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -28,14 +29,16 @@ import (
 	"github.com/merkledex/merkledex/merkle"
 )
 
-// Config says what to index, and how. Only Store and Embedder may be unset.
+// Config says what to index, and how. Only Store, Embedder and MaxFileSize may be unset.
 type Config struct {
 	Scanner  *merkle.Scanner
 	Store    *store.Store // nil keeps everything in memory
 	Root     string       // names the workspace in Store
 	Embedder embed.Embedder
-	Workers  int
-	Logger   *slog.Logger
+	// MaxFileSize is the size above which a scanned file is only filtered for grep.
+	MaxFileSize int64
+	Workers     int
+	Logger      *slog.Logger
 	// Progress and Changed are called from any goroutine, and must not block.
 	Progress func(Progress)
 	Changed  func(paths []string)
@@ -57,12 +60,13 @@ type Indexer struct {
 	state   atomic.Pointer[State]
 	partial atomic.Pointer[build] // a long sync that is running or ran out of time
 
-	syncing turn // held to scan and to replace state
-	upkeep  turn // held to finish, merge and save
-	pause   gate
-	pending pending
-	buffers buffers
-	guard   parseGuard
+	syncing    turn // held to scan and to replace state
+	upkeep     turn // held to finish, merge and save
+	pause      gate
+	pending    pending
+	buffers    buffers
+	guard      parseGuard
+	unfiltered unfiltered
 
 	stampMu sync.Mutex
 	stamp   store.Stamp // of the manifest that was last read or written
@@ -80,15 +84,23 @@ type State struct {
 	Tree    func() *merkle.Tree
 	Totals  store.Totals
 	Scanned time.Time // when the last scan of everything began; zero if none has
-	saved   bool
+	// saved is shared by states that differ only in Scanned.
+	saved *atomic.Bool
 }
 
 func emptyState() *State {
-	return &State{View: view.Empty(), Tree: func() *merkle.Tree { return nil }, saved: true}
+	return &State{View: view.Empty(), Tree: func() *merkle.Tree { return nil }, saved: alreadySaved()}
+}
+
+func alreadySaved() *atomic.Bool {
+	saved := new(atomic.Bool)
+	saved.Store(true)
+	return saved
 }
 
 // New returns an indexer with the workspace's stored state, if that can be read.
 func New(c Config) (*Indexer, error) {
+	c.MaxFileSize = cmp.Or(c.MaxFileSize, merkle.DefaultMaxFileSize)
 	ix := &Indexer{Config: c, syncing: make(turn, 1), upkeep: make(turn, 1)}
 	ix.lifetime, ix.end = context.WithCancel(context.Background())
 	ix.pending.wake = make(chan struct{}, 1)
@@ -96,7 +108,7 @@ func New(c Config) (*Indexer, error) {
 	chunker := chunk.New(chunk.Options{})
 	defer chunker.Close()
 	builtin := embed.Builtin().Model()
-	ix.final = segment.Recipe{Words: words.Version, Chunker: chunker.Recipe(), Model: builtin.ID, Dimensions: builtin.Dimensions}
+	ix.final = segment.Recipe{Words: words.Version, Chunker: chunker.Recipe(), Model: builtin.ID, Dimensions: builtin.Dimensions, MaxFileSize: c.MaxFileSize}
 	ix.draft = ix.final
 	ix.draft.Draft = true
 	if c.Embedder != nil {
@@ -158,9 +170,8 @@ func (ix *Indexer) reload() error {
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, blockfile.ErrDamaged) || errors.Is(err, blockfile.ErrVersion) {
 		// The next sync or save writes another, from the segments that are intact.
 		ix.Logger.Debug("no stored index to use", "reason", err)
-		if state := *ix.State(); !state.Scanned.IsZero() {
-			state.saved = false
-			ix.state.Store(&state)
+		if state := ix.State(); !state.Scanned.IsZero() {
+			state.saved.Store(false)
 		}
 		return nil
 	}
@@ -182,7 +193,7 @@ func (ix *Indexer) reload() error {
 		}
 		return tree
 	})
-	ix.publish(&State{View: m.View, Tree: tree, Totals: m.Totals, Scanned: m.Updated, saved: true})
+	ix.publish(&State{View: m.View, Tree: tree, Totals: m.Totals, Scanned: m.Updated, saved: alreadySaved()})
 	return nil
 }
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/merkledex/merkledex/internal/blockfile"
@@ -113,7 +114,10 @@ func (ix *Indexer) apply(b *build, from *State, tree *merkle.Tree, whole bool) W
 	next := &State{
 		View: from.View.With(changes), Tree: func() *merkle.Tree { return tree },
 		Totals: addTotals(from.Totals, b.totals), Scanned: from.Scanned,
-		saved: from.saved && tree == from.Tree() && !from.Scanned.IsZero(),
+		saved: from.saved,
+	}
+	if tree != from.Tree() || from.Scanned.IsZero() {
+		next.saved = new(atomic.Bool)
 	}
 	if whole {
 		next.Scanned = b.started

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"strings"
+	"sync/atomic"
 
 	"github.com/merkledex/merkledex/internal/blockfile"
 	"github.com/merkledex/merkledex/internal/segment"
@@ -14,7 +15,7 @@ import (
 // maintain finishes drafts if asked, merges segments, saves and collects. The
 // caller holds the lock.
 func (ix *Indexer) maintain(ctx context.Context, finish bool) (work Work, err error) {
-	if state := ix.State(); state.saved && (!finish || !ix.hasDrafts(state)) {
+	if state := ix.State(); state.saved.Load() && (!finish || !ix.hasDrafts(state)) {
 		return work, nil
 	}
 	if work, err = ix.settle(ctx, finish); errors.Is(err, blockfile.ErrDamaged) {
@@ -98,7 +99,7 @@ func (ix *Indexer) relocate(ctx context.Context, moves map[segment.Key]segment.L
 	defer ix.syncing.release()
 	next := *ix.State()
 	return guarded(next.View, func() error {
-		next.View, next.Totals, next.saved = next.View.Relocate(moves), addTotals(next.Totals, totals), false
+		next.View, next.Totals, next.saved = next.View.Relocate(moves), addTotals(next.Totals, totals), new(atomic.Bool)
 		ix.publish(&next)
 		return nil
 	})
@@ -107,7 +108,7 @@ func (ix *Indexer) relocate(ctx context.Context, moves map[segment.Key]segment.L
 // save commits the state if it has changed. The caller holds the lock and a pin.
 func (ix *Indexer) save(ctx context.Context) error {
 	state := ix.State()
-	if state.saved {
+	if state.saved.Load() {
 		return nil
 	}
 	if ix.workspace != nil {
@@ -123,15 +124,13 @@ func (ix *Indexer) save(ctx context.Context) error {
 		}
 		ix.manifestChanged(true)
 	}
-	saved := *state
-	saved.saved = true
-	ix.state.CompareAndSwap(state, &saved)
+	state.saved.Store(true)
 	return ctx.Err()
 }
 
 // saveIfFree saves unless another is building, in which case its result will do.
 func (ix *Indexer) saveIfFree(ctx context.Context) error {
-	if ix.State().saved || ix.manifestChanged(false) {
+	if ix.State().saved.Load() || ix.manifestChanged(false) {
 		return nil
 	}
 	release, err := ix.lock(ctx, false)

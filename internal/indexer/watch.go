@@ -144,7 +144,7 @@ func (ix *Indexer) catchUp(ctx context.Context) {
 		if err := ix.syncPaths(ix.lifetime, paths); err != nil && ix.lifetime.Err() == nil {
 			ix.Logger.Warn("searching without the latest changes", "error", err)
 		}
-		if !ix.State().saved {
+		if !ix.State().saved.Load() {
 			ix.pending.signal()
 		}
 	})
@@ -272,7 +272,7 @@ func (ix *Indexer) upkeepDelay() (wait time.Duration, needed bool) {
 	if ix.hasDrafts(state) || len(state.View.Segments()) > crowded+state.View.Len()/1000 {
 		return 0, true
 	}
-	return time.Second + time.Duration(state.View.Len())*time.Second/filesPerSecond, !state.saved
+	return time.Second + time.Duration(state.View.Len())*time.Second/filesPerSecond, !state.saved.Load()
 }
 
 func (ix *Indexer) tryMaintain(ctx context.Context) (done bool, err error) {

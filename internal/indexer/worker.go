@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/merkledex/merkledex/chunk"
+	"github.com/merkledex/merkledex/crypto"
 	"github.com/merkledex/merkledex/internal/segment"
 	"github.com/merkledex/merkledex/internal/store"
 )
@@ -24,15 +25,11 @@ const (
 
 // A source is a file on its way to becoming an entry.
 type source struct {
-	key     segment.Key
-	path    string
-	content []byte           // raw at first, and then decoded
-	old     segment.Location // the path's last entry, if it had one
-	claim   *claim
-
-	file    *chunk.File
-	vectors [][]int8 // by chunk, and nil where one is still to be made
-	missing int
+	segment.Source // its text is raw at first, and then decoded
+	path           string
+	old            segment.Location // the path's last entry, if it had one
+	claim          *claim
+	missing        int // vectors that are still to be made
 }
 
 // A worker turns files into segments on one goroutine.
@@ -54,24 +51,28 @@ func (w *worker) add(b *build, s source) error {
 	if w.chunker == nil {
 		w.chunker = chunk.New(chunk.Options{})
 	}
-	language, strike := chunk.Language(s.path), b.strikes[s.key]
-	s.content = chunk.Decode(s.content)
+	language, strike := chunk.Language(s.path), b.strikes[s.Key]
+	oversize := int64(len(s.Text)) > b.ix.MaxFileSize
+	if s.Text = chunk.Decode(s.Text); oversize {
+		return w.final.add(b, b.ix.final, s)
+	}
 	draft := b.draft || strike == store.Suspect && !b.retrying
 	if draft || strike == store.Condemned {
-		s.file = w.chunker.Outline(language, s.content)
+		s.File = w.chunker.Outline(language, s.Text)
 	} else {
-		b.ix.guard.parse(b, s.key, strike, func() { s.file = b.ix.guard.split(w.chunker, language, s.content) })
+		b.ix.guard.parse(b, s.Key, strike, func() { s.File = b.ix.guard.split(w.chunker, language, s.Text) })
 	}
-	limitChunks(s.file)
+	limitChunks(s.File)
 	if draft {
-		s.missing = len(s.file.Chunks)
+		s.missing = len(s.File.Chunks)
 		return w.draft.add(b, b.ix.draft, s)
 	}
+	s.Digest = crypto.Sum(s.Text)
 	s.reuseVectors(b.ix.final)
 	if b.ix.Embedder == nil || s.missing == 0 {
 		return w.final.add(b, b.ix.final, s)
 	}
-	s.content = bytes.Clone(s.content)
+	s.Text = bytes.Clone(s.Text)
 	if w.waiting, w.waitingRows = append(w.waiting, s), w.waitingRows+s.missing; w.waitingRows < embedBatch {
 		return nil
 	}
@@ -93,7 +94,7 @@ func limitChunks(f *chunk.File) {
 
 // reuseVectors takes from the path's last entry the vectors of unchanged chunks.
 func (s *source) reuseVectors(recipe segment.Recipe) {
-	s.vectors, s.missing = make([][]int8, len(s.file.Chunks)), len(s.file.Chunks)
+	s.Vectors, s.missing = make([][]int8, len(s.File.Chunks)), len(s.File.Chunks)
 	old := s.old.Segment
 	// A draft is cut differently, and reading it costs more than pooling anew.
 	if old == nil || old.Recipe.Model != recipe.Model || old.Recipe.Dimensions != recipe.Dimensions || old.Recipe.Draft {
@@ -104,9 +105,9 @@ func (s *source) reuseVectors(recipe segment.Recipe) {
 	for i, hash := range old.TextHashes(int(entry.FirstRow), int(entry.Rows)) {
 		rows[hash] = int(entry.FirstRow) + i
 	}
-	for i, c := range s.file.Chunks {
-		if row, ok := rows[segment.TextHash(s.content[c.Start:c.End])]; ok {
-			s.vectors[i], _ = old.Vectors(row, 1)
+	for i, c := range s.File.Chunks {
+		if row, ok := rows[segment.TextHash(s.Text[c.Start:c.End])]; ok {
+			s.Vectors[i], _ = old.Vectors(row, 1)
 			s.missing--
 		}
 	}
@@ -117,9 +118,9 @@ func (w *worker) embed(b *build) error {
 	var texts []string
 	var slots []*[]int8
 	for _, s := range w.waiting {
-		for i, c := range s.file.Chunks {
-			if s.vectors[i] == nil {
-				texts, slots = append(texts, string(s.content[c.Start:c.End])), append(slots, &s.vectors[i])
+		for i, c := range s.File.Chunks {
+			if s.Vectors[i] == nil {
+				texts, slots = append(texts, string(s.Text[c.Start:c.End])), append(slots, &s.Vectors[i])
 			}
 		}
 	}
@@ -156,16 +157,20 @@ func (o *output) add(b *build, recipe segment.Recipe, s source) error {
 	if o.builder == nil {
 		o.builder = segment.NewBuilder(recipe)
 	}
-	if !o.builder.Fits(1, len(s.file.Chunks), len(s.content)) {
+	rows, postings := 0, 0
+	if s.File != nil {
+		rows, postings = len(s.File.Chunks), len(s.Text)
+	}
+	if !o.builder.Fits(1, rows, postings) {
 		if err := o.flush(b, false); err != nil {
 			return err
 		}
 	}
-	o.builder.Add(s.key, s.content, s.file, s.vectors)
+	o.builder.Add(s.Source)
 	o.claims = append(o.claims, s.claim)
 	b.mu.Lock()
 	b.totals.Embedded += s.missing
-	b.totals.Reused += len(s.file.Chunks) - s.missing
+	b.totals.Reused += rows - s.missing
 	b.mu.Unlock()
 	if o.builder.Size() < min(max(buildBytes/b.ix.Workers, minSegmentBytes), maxSegmentBytes) {
 		return nil

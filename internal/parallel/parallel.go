@@ -30,3 +30,38 @@ func Each(n, workers int, do func(worker, i int) error) error {
 	wg.Wait()
 	return errors.Join(errs...)
 }
+
+// Ordered calls produce for every i below n as [Each] does, and use with each result
+// in the order of i, on the caller's goroutine. Only a few results wait at a time.
+func Ordered[T any](n, workers int, produce func(worker, i int) T, use func(T) error) error {
+	slots := make([]chan T, 4*max(workers, 1))
+	for i := range slots {
+		slots[i] = make(chan T, 1)
+	}
+	tasks := make(chan int, len(slots))
+	var stopped atomic.Bool
+	var wg sync.WaitGroup
+	defer func() {
+		stopped.Store(true)
+		close(tasks)
+		wg.Wait()
+	}()
+	for worker := range min(max(workers, 1), n) {
+		wg.Go(func() {
+			for i := range tasks {
+				if !stopped.Load() {
+					slots[i%len(slots)] <- produce(worker, i)
+				}
+			}
+		})
+	}
+	for i, next := 0, 0; i < n; i++ {
+		for ; next < min(n, i+len(slots)); next++ {
+			tasks <- next
+		}
+		if err := use(<-slots[i%len(slots)]); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -22,3 +22,16 @@ func TestAnErrorStopsTheRest(t *testing.T) {
 		t.Errorf("%d calls, %v", calls, err)
 	}
 }
+
+func TestOrderedKeepsTheOrderAndStops(t *testing.T) {
+	enough, next := errors.New("enough"), 0
+	err := Ordered(1000, 3, func(_, i int) int { return i }, func(i int) error {
+		if next++; i != next-1 || i == 500 {
+			return enough
+		}
+		return nil
+	})
+	if !errors.Is(err, enough) || next != 501 {
+		t.Errorf("it ended after %d with %v", next, err)
+	}
+}

@@ -2,6 +2,7 @@ package segment
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"math"
 	"slices"
@@ -9,6 +10,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/merkledex/merkledex/chunk"
+	"github.com/merkledex/merkledex/crypto"
 	"github.com/merkledex/merkledex/internal/blockfile"
 	"github.com/merkledex/merkledex/internal/vec"
 	"github.com/merkledex/merkledex/internal/words"
@@ -32,6 +34,8 @@ type Builder struct {
 	vectors    []int8
 	codes      []byte
 	postings   postingList
+	filters    filterList
+	digests    []crypto.Digest
 
 	lexicon *words.Lexicon
 	fields  fieldMarker
@@ -52,19 +56,34 @@ func (b *Builder) Recipe() Recipe { return b.recipe }
 func (b *Builder) Len() int { return len(b.entries) }
 
 // Size returns about how many bytes the segment has so far.
-func (b *Builder) Size() int { return len(b.vectors) + 3*len(b.postings.items) + 8*b.lexicon.Len() }
+func (b *Builder) Size() int {
+	return len(b.vectors) + 3*len(b.postings.items) + 8*b.lexicon.Len() + len(b.filters.data)
+}
 
 // Fits reports whether there is certainly room for so much more.
 func (b *Builder) Fits(entries, rows, postings int) bool {
 	return len(b.entries)+entries <= MaxRows && len(b.rowEntries)+rows <= MaxRows && len(b.postings.items)+postings <= maxPostings
 }
 
-// Add appends an entry and returns its number. It takes each chunk's vector from
-// vectors, or from the built-in model where that is nil, so that the model and
-// the postings share one pass over the words.
-func (b *Builder) Add(key Key, text []byte, f *chunk.File, vectors [][]int8) int {
+// A Source is what an entry is made from.
+type Source struct {
+	Key    Key
+	Digest crypto.Digest
+	Text   []byte
+	// File is nil if the text is oversize.
+	File *chunk.File
+	// Vectors is by chunk. Where it has nil the built-in model is used, so that the
+	// model and the postings share one pass over the words.
+	Vectors [][]int8
+}
+
+// Add appends an entry.
+func (b *Builder) Add(s Source) {
+	text, f, vectors := s.Text, cmp.Or(s.File, &chunk.File{}), s.Vectors
+	b.filters.addText(text)
+	b.digests = append(b.digests, s.Digest)
 	e := Entry{
-		Key: key, Rows: uint16(len(f.Chunks)), Symbols: uint16(min(len(f.Symbols), math.MaxUint16)),
+		Key: s.Key, Oversize: s.File == nil, Rows: uint16(len(f.Chunks)), Symbols: uint16(min(len(f.Symbols), math.MaxUint16)),
 		FirstRow: uint16(len(b.rowEntries)), structure: uint32(len(b.structures)),
 		Method: f.Method, Generated: f.Generated,
 	}
@@ -92,7 +111,6 @@ func (b *Builder) Add(key Key, text []byte, f *chunk.File, vectors [][]int8) int
 		b.textHashes = append(b.textHashes, TextHash(text[c.Start:c.End]))
 	}
 	b.entries = append(b.entries, e)
-	return len(b.entries) - 1
 }
 
 // addPostings returns the number of words in the chunk.
@@ -135,10 +153,13 @@ func (s *Segment) PostingCount() int { return s.postingRows.Len() }
 // each term's hash.
 func (b *Builder) Copy(s *Segment, keep func(entry int) bool) {
 	newRows := make([]uint16, s.Rows()) // plus one
+	filters := s.filters()
 	for i, e := range s.Entries() {
 		if !keep(i) {
 			continue
 		}
+		b.filters.addFilter(filters[i])
+		b.digests = append(b.digests, s.Digest(i))
 		first, n := int(e.FirstRow), int(e.Rows)
 		e.FirstRow, e.structure = uint16(len(b.rowEntries)), uint32(len(b.structures))
 		for row := first; row < first+n; row++ {
@@ -182,15 +203,17 @@ func (b *Builder) Finish(buffer []byte) []byte {
 	b.entries = append(b.entries, Entry{structure: uint32(len(b.structures))})
 	b.codes = vec.AppendCodes(b.codes[:0], b.vectors, b.recipe.Dimensions)
 	buckets, terms, rows, marks := b.postings.invert(b.lexicon.Len(), b.lexicon.Hash)
+	gramCounts, gramOrder, grams := b.filters.finish()
 	recipe, _ := json.Marshal(b.recipe) // strings and numbers always marshal
 
 	file := format.Encode(buffer, recipe, blockfile.Bytes(b.entries), blockfile.Bytes(byKey), b.structures,
 		blockfile.Bytes(b.rowEntries), blockfile.Bytes(b.rowLengths), blockfile.Bytes(b.textHashes),
 		blockfile.Bytes(b.norms), b.codes, blockfile.Bytes(b.vectors),
-		blockfile.Bytes(buckets), blockfile.Bytes(terms), blockfile.Bytes(rows), blockfile.Bytes(marks))
+		blockfile.Bytes(buckets), blockfile.Bytes(terms), blockfile.Bytes(rows), blockfile.Bytes(marks),
+		blockfile.Bytes(gramCounts), blockfile.Bytes(gramOrder), grams, blockfile.Bytes(b.digests))
 
 	b.entries, b.structures, b.vectors, b.norms = b.entries[:0], b.structures[:0], b.vectors[:0], b.norms[:0]
-	b.rowEntries, b.rowLengths, b.textHashes = b.rowEntries[:0], b.rowLengths[:0], b.textHashes[:0]
+	b.rowEntries, b.rowLengths, b.textHashes, b.digests = b.rowEntries[:0], b.rowLengths[:0], b.textHashes[:0], b.digests[:0]
 	b.postings.items, b.postings.rows, b.modelRows = b.postings.items[:0], b.postings.rows[:0], b.modelRows[:0]
 	b.lexicon.Reset()
 	return file

@@ -14,6 +14,7 @@ import (
 	"sync"
 
 	"github.com/merkledex/merkledex/chunk"
+	"github.com/merkledex/merkledex/crypto"
 	"github.com/merkledex/merkledex/internal/blockfile"
 	"github.com/merkledex/merkledex/internal/vec"
 	"github.com/merkledex/merkledex/merkle"
@@ -35,6 +36,10 @@ const (
 	termSection
 	postingRowSection
 	postingMarkSection
+	gramCountSection // see grams.go for these three
+	gramOrderSection
+	gramSection
+	digestSection // for each entry, the digest that sync knows its text by
 	sectionCount
 )
 
@@ -59,6 +64,8 @@ type Recipe struct {
 	Chunker    string `json:"chunker"`
 	Model      string `json:"model"`
 	Dimensions int    `json:"dimensions"`
+	// MaxFileSize is the size above which a file is oversize.
+	MaxFileSize int64 `json:"max_file_size"`
 	// Draft is set where files were outlined that should be parsed.
 	Draft bool `json:"draft,omitempty"`
 }
@@ -73,6 +80,9 @@ type Entry struct {
 	Symbols   uint16 // at most math.MaxUint16 are counted
 	Method    chunk.Strategy
 	Generated bool
+	// Oversize is set for a file that is too large to cut. It has only a filter.
+	Oversize bool
+	_        [3]byte
 }
 
 // A Segment is an open segment. It is safe for concurrent use.
@@ -95,6 +105,10 @@ type Segment struct {
 	terms        blockfile.Array[uint64]
 	postingRows  blockfile.Array[uint16]
 	postingMarks blockfile.Array[Mark]
+	gramCounts   blockfile.Array[uint32]
+	gramOrder    blockfile.Array[uint16]
+	grams        blockfile.Array[byte]
+	digests      blockfile.Array[crypto.Digest]
 
 	// Codes returns the sign bits of every row.
 	Codes func() []byte
@@ -141,6 +155,10 @@ func load(name string, f *blockfile.File) (*Segment, error) {
 		s.terms = blockfile.Section[uint64](f, termSection)
 		s.postingRows = blockfile.Section[uint16](f, postingRowSection)
 		s.postingMarks = blockfile.Section[Mark](f, postingMarkSection)
+		s.gramCounts = blockfile.Section[uint32](f, gramCountSection)
+		s.gramOrder = blockfile.Section[uint16](f, gramOrderSection)
+		s.grams = blockfile.Section[byte](f, gramSection)
+		s.digests = blockfile.Section[crypto.Digest](f, digestSection)
 		s.Codes = sync.OnceValue(s.codes.All)
 		rows, dims := s.Rows(), s.Recipe.Dimensions
 		if s.entries.Len() != s.byKey.Len()+1 || dims < 1 || dims > math.MaxUint16 ||
@@ -166,6 +184,9 @@ func (s *Segment) Rows() int { return s.rowEntries.Len() }
 
 // Entry returns entry i.
 func (s *Segment) Entry(i int) Entry { return s.entries.At(i) }
+
+// Digest returns the digest of entry i. It is zero for a draft or an oversize file.
+func (s *Segment) Digest(i int) crypto.Digest { return s.digests.At(i) }
 
 // Entries returns all entries.
 func (s *Segment) Entries() []Entry { return s.entries.Slice(0, s.Len()) }

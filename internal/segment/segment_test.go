@@ -27,7 +27,7 @@ func outline(text string) *chunk.File { return chunk.New(chunk.Options{}).Outlin
 func build(entries ...int) []byte {
 	b := NewBuilder(testRecipe)
 	for _, i := range entries {
-		b.Add(Key{byte(9 - i)}, []byte(testTexts[i]), outline(testTexts[i]), nil)
+		b.Add(Source{Key: Key{byte(9 - i)}, Text: []byte(testTexts[i]), File: outline(testTexts[i])})
 	}
 	return b.Finish(nil)
 }

@@ -194,7 +194,7 @@ func readSummary(path string) (Summary, error) {
 // segments that are only in memory, or were collected while v was using them.
 // It needs a [Store.Pin] and a [blockfile.Guard].
 func (w *Workspace) Commit(v *view.View, tree []byte, scanned time.Time, totals Totals) error {
-	summary := Summary{Files: v.Len(), Updated: scanned.UTC(), Totals: totals}
+	summary := Summary{Files: v.Searchable(), Updated: scanned.UTC(), Totals: totals}
 	for _, s := range v.Segments() {
 		summary.Segments = append(summary.Segments, s.Name)
 		path := w.store.path(segmentFolder, s.Name)

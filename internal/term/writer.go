@@ -46,6 +46,12 @@ func NewWriter(file *os.File) *Writer {
 // IsTerminal reports whether a person is probably reading.
 func (w *Writer) IsTerminal() bool { return w.terminal }
 
+// Colour reports whether [Writer.Paint] paints.
+func (w *Writer) Colour() bool { return w.colour }
+
+// SetColour overrides what the environment says. Call it before any output.
+func (w *Writer) SetColour(on bool) { w.colour = on }
+
 func (w *Writer) Write(p []byte) (int, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()

@@ -11,6 +11,8 @@ type Live struct {
 	Entries, Rows, Words int
 	// Chunks counts the chunks of every file, copies too.
 	Chunks int
+	// Oversize counts the files that only grep sees.
+	Oversize int
 }
 
 // A Part is what a view uses of one segment.
@@ -43,7 +45,9 @@ func (v *View) findLive() *Live {
 		part, entry := &live.Parts[p.segment], &entries[p.segment][p.entry]
 		live.Copies[file], part.Owners[p.entry] = part.Owners[p.entry], int32(file)
 		live.Chunks += int(entry.Rows)
-		part.Files++
+		if part.Files++; entry.Oversize {
+			live.Oversize++
+		}
 		if live.Copies[file] < 0 {
 			part.Entries++
 			part.Rows += int(entry.Rows)

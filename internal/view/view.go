@@ -46,6 +46,15 @@ func (v *View) Location(file int) segment.Location {
 	return segment.Location{Segment: v.segments[p.segment], Entry: int(p.entry)}
 }
 
+// Oversize reports whether only grep sees a file.
+func (v *View) Oversize(file int) bool {
+	at := v.Location(file)
+	return at.Segment.Entry(at.Entry).Oversize
+}
+
+// Searchable returns the number of files that are not oversize.
+func (v *View) Searchable() int { return v.Len() - v.Live().Oversize }
+
 // Place returns the number of a file's part, and of its entry there.
 func (v *View) Place(file int) (part, entry int) {
 	p := v.places.At(file)
