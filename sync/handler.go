@@ -92,13 +92,13 @@ type Event struct {
 // A Handler serves the sync protocol. It holds nothing but caches, so requests may
 // go to any replica, and it needs no closing. Call [Handler.Collect] now and then.
 type Handler struct {
-	options HandlerOptions
-	store   Store
-	auth    Authenticator
-	rpc     http.Handler
-	errors  *connect.ErrorWriter
-	bodies  *semaphore.Weighted // bytes of large requests in progress
-	lending *semaphore.Weighted // loans being filled
+	options  HandlerOptions
+	store    Store
+	auth     Authenticator
+	rpc      http.Handler
+	errors   *connect.ErrorWriter
+	inFlight *semaphore.Weighted // bytes of large requests and replies
+	lending  *semaphore.Weighted // loans being filled
 
 	catalogs *cache.Cache[spaceName, *catalog]
 	packs    *cache.Cache[Object, *packRead]
@@ -110,9 +110,8 @@ type Handler struct {
 }
 
 const (
-	bodiesInFlight = 4 * maxMessageBytes
-	smallBody      = 64 << 10
-	loansInFlight  = 2
+	smallBody     = 64 << 10
+	loansInFlight = 2
 )
 
 // NewHandler returns a handler that keeps its objects in store, and serves only
@@ -133,7 +132,7 @@ func NewHandler(store Store, auth Authenticator, o HandlerOptions) (*Handler, er
 	o.MaxEntryBytes, o.Logger = cmp.Or(o.MaxEntryBytes, MaxEntryBytes), cmp.Or(o.Logger, slog.New(slog.DiscardHandler))
 	h := &Handler{
 		options: o, store: store, auth: auth, errors: connect.NewErrorWriter(),
-		bodies: semaphore.NewWeighted(bodiesInFlight), lending: semaphore.NewWeighted(loansInFlight),
+		inFlight: semaphore.NewWeighted(bytesInFlight), lending: semaphore.NewWeighted(loansInFlight),
 		packs:    cache.New[Object, *packRead](o.CacheBytes / 2),
 		catalogs: cache.New[spaceName, *catalog](o.CacheBytes / 4),
 		views:    cache.New[viewName, *view](o.CacheBytes / 8),
@@ -171,13 +170,16 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	case size < 0:
 		size, r.Body = maxMessageBytes, http.MaxBytesReader(w, r.Body, maxMessageBytes)
+	case c.Method == "Fetch":
+		size = max(size, batchBytes)
 	}
 	if size > smallBody {
-		if err := h.bodies.Acquire(r.Context(), size); err != nil {
+		release, err := c.reserve(r.Context(), size)
+		if err != nil {
 			_ = h.errors.Write(w, r, c.fail(connect.CodeCanceled, err, err))
 			return
 		}
-		defer h.bodies.Release(size)
+		defer release()
 	}
 	h.rpc.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), callKey{}, c)))
 }

@@ -17,6 +17,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 
 	"github.com/merkledex/merkledex/crypto"
 )
@@ -133,6 +134,23 @@ func TestHandlerLimitsBodies(t *testing.T) {
 		h.ServeHTTP(w, r)
 		equal(t, "status", w.Code, want)
 	}
+}
+
+func TestOneTenantsStalledUploadsHoldUpNoOther(t *testing.T) {
+	inCluster(t, HandlerOptions{}, func(t *testing.T, c *cluster) {
+		c.replicas[1].Store(c.replicas[0].Load())
+		body, stall := io.Pipe()
+		defer stall.Close()
+		for range 2 * bytesInFlight / maxMessageBytes {
+			r := httptest.NewRequest(http.MethodPost, Path+"Upload", body)
+			r.Header = http.Header{"Authorization": {"Bearer slow/ann"}, "Content-Type": {"application/proto"}}
+			go c.replicas[0].Load().ServeHTTP(httptest.NewRecorder(), r)
+		}
+		synctest.Wait()
+		c.device("team/bob", files("main", 1000)).sync(t)
+		_, _, err := c.device("slow/cat", files("main", 1000)).trySync(t.Context())
+		wantError(t, err, ErrUnavailable)
+	})
 }
 
 type endless struct{}

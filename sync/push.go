@@ -60,6 +60,8 @@ type workspace struct {
 	loaded  bool
 	secrets []crypto.Secret
 	ids     idset.Set
+	// doubted is set once a replica has said that the stored view is another.
+	doubted bool
 }
 
 func (w *workspace) version() merkle.Hash {
@@ -127,9 +129,7 @@ func (c *Client) push(ctx context.Context, w *workspace) (Pushed, error) {
 	err := p.run(ctx)
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if p.done.Uncommitted = c.state.parked(p.now); w.loaded {
-		p.done.Uncommitted = slices.DeleteFunc(p.done.Uncommitted, func(id crypto.ID) bool { return !w.ids.Has(id) })
-	}
+	p.done.Uncommitted = c.state.parked(p.now)
 	return p.done, err
 }
 
@@ -150,6 +150,9 @@ func (s *state) parked(now time.Time) idset.Set {
 		if t.parked(now) {
 			ids = append(ids, id)
 		}
+	}
+	if len(ids) == 0 {
+		return nil
 	}
 	return idset.Of(ids)
 }
@@ -207,9 +210,10 @@ func (p *pusher) owed() idset.Set {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	maps.DeleteFunc(p.state.rejected, func(id crypto.ID, _ bool) bool { return !p.ids.Has(id) })
-	maps.DeleteFunc(p.state.trials, func(id crypto.ID, t trial) bool { return !p.ids.Has(id) && !t.parked(p.now) })
+	maps.DeleteFunc(p.state.trials, func(id crypto.ID, _ trial) bool { return !p.ids.Has(id) })
 	owed := sortedIDs(p.absent).Union(sortedIDs(p.state.rejected))
-	p.absent = map[crypto.ID]bool{}
+	// Should this push fail, the next must not take the old view for the workspace.
+	p.absent, p.state.version = map[crypto.ID]bool{}, merkle.Hash{}
 	return owed
 }
 
@@ -233,16 +237,15 @@ func (p *pusher) commit(ctx context.Context, inline *wire.Entries) (*wire.SyncRe
 	p.mu.Lock()
 	ids, root, parked := p.state.ids, p.state.root, p.state.parked(p.now)
 	p.mu.Unlock()
-	change, uncommitted := idset.Change{Base: root}, len(parked)
+	change := idset.Change{Base: root}
 	if p.loaded {
 		next := p.ids.Minus(parked)
-		change, uncommitted = next.Since(ids, root), len(p.ids)-len(next)
-		ids, root = next, next.Root()
+		change, ids, root = next.Since(ids, root), next, next.Root()
 	}
 	for attempt := 0; ; attempt++ {
 		reply, err := send(ctx, p.remote.rpc.Sync, &wire.SyncRequest{
-			Namespace: p.namespace[:], View: p.view[:], Base: change.Base[:], Root: root[:], Uncommitted: uint32(uncommitted),
-			Clear: change.Clear, Remove: idset.Bytes(change.Remove), Add: idset.Bytes(change.Add), Entries: inline,
+			Namespace: p.namespace[:], View: p.view[:], Base: change.Base[:], Root: root[:], Uncommitted: uint32(len(parked)),
+			Clear: change.Clear, Remove: idset.Bytes(change.Remove), Add: idset.Bytes(change.Add), Entries: inline, Recheck: p.doubted,
 		})
 		if err == nil && inline != nil {
 			err = p.acknowledge(inline, reply.Refused)

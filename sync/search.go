@@ -54,7 +54,7 @@ func (c *Client) search(ctx context.Context, w *workspace, query []int8, k int) 
 		return Found{}, err
 	}
 	c.mu.Lock()
-	stale, ids, root := !c.acknowledged(w, time.Now()), c.state.ids, c.state.root
+	stale := !c.acknowledged(w, time.Now())
 	c.mu.Unlock()
 	// The keys travel with the query, since the next request may reach another replica.
 	var keys []byte
@@ -63,10 +63,10 @@ func (c *Client) search(ctx context.Context, w *workspace, query []int8, k int) 
 			if _, err := c.push(ctx, w); err != nil {
 				return Found{}, err
 			}
-			c.mu.Lock()
-			ids, root = c.state.ids, c.state.root
-			c.mu.Unlock()
 		}
+		c.mu.Lock()
+		ids, root, uncommitted := c.state.ids, c.state.root, len(c.state.parked(time.Now()))
+		c.mu.Unlock()
 		reply, err := send(ctx, c.remote.rpc.Search, &wire.SearchRequest{
 			Namespace: c.namespace[:], View: c.view[:], Root: root[:], Query: reinterpret[byte](query), Limit: uint32(k), Keys: keys,
 		})
@@ -78,10 +78,12 @@ func (c *Client) search(ctx context.Context, w *workspace, query []int8, k int) 
 			return Found{}, malformed("ids")
 		}
 		if stale = reply.Stale; stale {
+			w.doubted = true
 			continue
 		}
 		if !reply.NeedAllKeys && len(needed) == 0 {
-			return parseHits(reply, ids, k)
+			hits, err := parseHits(reply.Hits, ids, k)
+			return Found{hits, int(reply.Unsearched) + uncommitted}, err
 		}
 		if reply.NeedAllKeys || keys != nil {
 			needed = ids
@@ -99,17 +101,16 @@ func (c *Client) search(ctx context.Context, w *workspace, query []int8, k int) 
 	return Found{}, errors.New("the view keeps changing, or the server keeps asking for keys")
 }
 
-func parseHits(reply *wire.SearchResponse, ids idset.Set, k int) (Found, error) {
-	if len(reply.Hits) > k {
-		return Found{}, malformed("hits")
+func parseHits(raw []*wire.Hit, ids idset.Set, k int) (hits []Hit, err error) {
+	if len(raw) > k {
+		return nil, malformed("hits")
 	}
-	found := Found{Unsearched: int(reply.Unsearched)}
-	for _, h := range reply.Hits {
+	for _, h := range raw {
 		at := Range{int(h.StartLine), int(h.EndLine), int(h.Start), int(h.End)}
 		if len(h.Id) != idset.IDLen || !ids.Has(crypto.ID(h.Id)) || !at.valid() || h.Chunk > math.MaxInt32 || !(h.Score >= -1 && h.Score <= 1) {
-			return Found{}, malformed("hits")
+			return nil, malformed("hits")
 		}
-		found.Hits = append(found.Hits, Hit{crypto.ID(h.Id), int(h.Chunk), at, h.Score})
+		hits = append(hits, Hit{crypto.ID(h.Id), int(h.Chunk), at, h.Score})
 	}
-	return found, nil
+	return hits, nil
 }

@@ -1,6 +1,7 @@
 package sync
 
 import (
+	"net/http"
 	"slices"
 	"strings"
 	"testing"
@@ -94,6 +95,24 @@ func TestSearchPushesAndReportsGaps(t *testing.T) {
 		for range 2 {
 			wantOnlyOwn(t, ann, ann.files[0])
 		}
+	})
+}
+
+func TestSearchOutlastsAReplicaThatRemembersALostView(t *testing.T) {
+	inCluster(t, HandlerOptions{Freshness: time.Hour}, func(t *testing.T, c *cluster) {
+		ann := c.device("team/ann", files("main", 10))
+		for range 3 {
+			ann.sync(t)
+		}
+		c.store.set(c.store.names(viewsFolder)[0], nil)
+		c.restart(0)
+		c.intercept = func(r *http.Request, serve func() *http.Response) (*http.Response, error) {
+			if c.turn.Store(0); strings.HasSuffix(r.URL.Path, "Search") {
+				c.turn.Store(1)
+			}
+			return serve(), nil
+		}
+		wantFirst(t, ann, ann.files[0])
 	})
 }
 

@@ -143,6 +143,9 @@ func (c *call) sync(ctx context.Context, r *wire.SyncRequest) (*wire.SyncRespons
 		return nil, err
 	}
 	defer v.turn.end()
+	if r.Recheck {
+		v.checked = time.Time{}
+	}
 	untouched := func() bool { return c.started.Sub(v.Written) >= c.options.ViewTTL/touchesPerTTL }
 	if change.Base == root && v.complete == cat.currentEpoch() {
 		if confirmed, err := c.confirm(ctx, v, root); err != nil || confirmed && !untouched() {

@@ -16,7 +16,8 @@ type Store interface {
 	// Put returns nil. Put neither keeps nor changes data.
 	Put(ctx context.Context, name string, data []byte) error
 	// Get returns limit bytes from offset, or fewer if the object ends first.
-	// The caller owns them. If there is no object the error wraps fs.ErrNotExist.
+	// The caller owns them. Limit is above 0, and offset is 0 or within the object.
+	// If there is no object the error wraps fs.ErrNotExist.
 	Get(ctx context.Context, name string, offset, limit int64) ([]byte, error)
 	// List yields the objects at any depth under a folder, whose name ends in
 	// "/". Those of one folder come in the order of their names. An error ends it.

@@ -139,8 +139,13 @@ func (s *server) use(o sync.ClientOptions, want error, files ...string) {
 	}
 }
 
-func get(url string) (int, string) {
-	r := must(http.Get(url))
+func get(url string) (int, string) { return do(must(http.NewRequest(http.MethodGet, url, nil))) }
+
+func do(request *http.Request) (int, string) {
+	r, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return 0, err.Error()
+	}
 	defer r.Body.Close()
 	return r.StatusCode, string(must(io.ReadAll(r.Body)))
 }
@@ -218,9 +223,8 @@ func TestQuotaAndRate(t *testing.T) {
 	post := func(token string) int {
 		r := must(http.NewRequest(http.MethodPost, s.url+sync.Path+"Fetch", strings.NewReader(`{"namespace":"AAAAAAAAAAAAAAAAAAAAAA=="}`)))
 		r.Header = http.Header{"Authorization": {"Bearer " + token}, "Content-Type": {"application/json"}}
-		reply := must(http.DefaultClient.Do(r))
-		defer reply.Body.Close()
-		return reply.StatusCode
+		code, _ := do(r)
+		return code
 	}
 	codes, busy := map[int]int{}, s.token("add", "team")
 	for range 50 {

@@ -94,7 +94,6 @@ func (s suite) ranges() {
 	s.want("digits", 0, 1<<30, []byte("0123456789"))
 	s.want("digits", 3, 4, []byte("3456"))
 	s.want("digits", 8, 4, []byte("89"))
-	s.want("digits", 10, 4, nil)
 	s.put("digits", []byte("ab"))
 	s.want("digits", 0, 10, []byte("ab"))
 	s.put("empty", nil)

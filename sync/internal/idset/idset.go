@@ -10,6 +10,7 @@ import (
 	"cmp"
 	"encoding/binary"
 	"errors"
+	"math/bits"
 	"slices"
 	"sort"
 	"unsafe"
@@ -38,10 +39,32 @@ func Compare(a, b crypto.ID) int {
 	return cmp.Compare(binary.BigEndian.Uint64(a[8:]), binary.BigEndian.Uint64(b[8:]))
 }
 
-// Of sorts ids in place and returns them as a set.
+// Of returns the set of some ids. Dealing them out by their first bits leaves
+// only a few to compare with each other.
 func Of(ids []crypto.ID) Set {
-	slices.SortFunc(ids, Compare)
-	return slices.Compact(ids)
+	width := min(bits.Len(uint(len(ids))), 16)
+	pile := func(id *crypto.ID) uint32 { return binary.BigEndian.Uint32(id[:]) >> (32 - width) }
+	next := make([]int32, 1<<width+1)
+	for i := range ids {
+		next[pile(&ids[i])+1]++
+	}
+	for p := 1; p < len(next); p++ {
+		next[p] += next[p-1]
+	}
+	s := make(Set, len(ids))
+	for i := range ids {
+		p := pile(&ids[i])
+		s[next[p]] = ids[i]
+		next[p]++
+	}
+	start := int32(0)
+	for _, end := range next {
+		if end-start > 1 {
+			slices.SortFunc(s[start:end], Compare)
+		}
+		start = end
+	}
+	return slices.Compact(s)
 }
 
 // Bytes returns the ids end to end, in the same memory.

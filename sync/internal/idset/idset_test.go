@@ -16,7 +16,11 @@ func TestChangesLeadFromAnySetToAnyOther(t *testing.T) {
 		return crypto.ID{0: rapid.SampledFrom([]byte{0, 1, 128, 255}).Draw(t, "first"), 15: rapid.ByteRange(0, 5).Draw(t, "last")}
 	})
 	rapid.Check(t, func(t *rapid.T) {
-		from, to := Of(rapid.SliceOf(id).Draw(t, "from")), Of(rapid.SliceOf(id).Draw(t, "to"))
+		list := rapid.SliceOf(id).Draw(t, "from")
+		from, to := Of(list), Of(rapid.SliceOf(id).Draw(t, "to"))
+		if slices.SortFunc(list, Compare); !slices.Equal(from, slices.Compact(list)) {
+			t.Fatalf("sorted into %v", from)
+		}
 		if (from.Root() == to.Root()) != slices.Equal(from, to) {
 			t.Fatal("roots disagree with sets")
 		}
@@ -38,7 +42,7 @@ func FuzzParse(f *testing.F) {
 	f.Add(Bytes(Set{{1}, {2}}))
 	f.Add(Bytes(Set{{2}, {2}}))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		if s, err := Parse(data); err == nil && !bytes.Equal(Bytes(Of(slices.Clone(s))), data) {
+		if s, err := Parse(data); err == nil && !bytes.Equal(Bytes(Of(s)), data) {
 			t.Error("accepted what is not a set")
 		}
 	})

@@ -2,6 +2,7 @@ package pack
 
 import (
 	"bytes"
+	"errors"
 	"slices"
 	"testing"
 	"time"
@@ -49,8 +50,8 @@ func TestViewNoticesAllDamage(t *testing.T) {
 	}
 	for at := range data {
 		for _, bad := range [][]byte{data[:at], flipped(data, at)} {
-			if _, _, err := DecodeView(bad); err == nil {
-				t.Errorf("read a view damaged at %d", at)
+			if _, _, err := DecodeView(bad); !errors.Is(err, ErrDamaged) {
+				t.Errorf("a view damaged at %d gave %v", at, err)
 			}
 		}
 	}

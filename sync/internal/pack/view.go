@@ -11,6 +11,8 @@ import (
 // A view is a header, then its set of ids, which the root checks:
 //
 //	header = "MDXV", uint32 version, root, int64 Unix seconds, uint32 CRC-32 of all that
+//
+// Later versions must keep the checksum where it is, since it tells them from damage.
 const (
 	viewMagic = "MDXV"
 	// ViewHeaderLen is how much of a view [DecodeViewHeader] needs.
@@ -32,11 +34,11 @@ func EncodeView(h ViewHeader, ids idset.Set) []byte {
 
 // DecodeViewHeader reads the start of a view.
 func DecodeViewHeader(data []byte) (ViewHeader, error) {
-	if err := checkPreamble(data, viewMagic); err != nil {
-		return ViewHeader{}, err
-	}
 	if len(data) < ViewHeaderLen || !endsInChecksum(data[:ViewHeaderLen]) {
 		return ViewHeader{}, ErrDamaged
+	}
+	if err := checkPreamble(data, viewMagic); err != nil {
+		return ViewHeader{}, err
 	}
 	return ViewHeader{merkle.Hash(data[preambleLen:]), time.Unix(int64(binary.LittleEndian.Uint64(data[preambleLen+32:])), 0)}, nil
 }

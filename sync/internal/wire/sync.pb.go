@@ -342,7 +342,9 @@ type SyncRequest struct {
 	// Stored before the view, as by Upload.
 	Entries *Entries `protobuf:"bytes,8,opt,name=entries,proto3" json:"entries,omitempty"`
 	// How many ids the client leaves out because it cannot commit them. For alerts.
-	Uncommitted   uint32 `protobuf:"varint,9,opt,name=uncommitted,proto3" json:"uncommitted,omitempty"`
+	Uncommitted uint32 `protobuf:"varint,9,opt,name=uncommitted,proto3" json:"uncommitted,omitempty"`
+	// Read the view from the store, even if this replica has done so lately.
+	Recheck       bool `protobuf:"varint,10,opt,name=recheck,proto3" json:"recheck,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -438,6 +440,13 @@ func (x *SyncRequest) GetUncommitted() uint32 {
 		return x.Uncommitted
 	}
 	return 0
+}
+
+func (x *SyncRequest) GetRecheck() bool {
+	if x != nil {
+		return x.Recheck
+	}
+	return false
 }
 
 type SyncResponse struct {
@@ -699,7 +708,7 @@ func (x *SearchRequest) GetKeys() []byte {
 
 type SearchResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The view has another root: sync, then ask again.
+	// The view has another root: sync with recheck, then ask again.
 	Stale bool `protobuf:"varint,1,opt,name=stale,proto3" json:"stale,omitempty"`
 	// This replica has none of the keys: ask again with them all.
 	NeedAllKeys bool `protobuf:"varint,2,opt,name=need_all_keys,json=needAllKeys,proto3" json:"need_all_keys,omitempty"`
@@ -893,7 +902,7 @@ const file_merkledex_sync_v1_sync_proto_rawDesc = "" +
 	"\x04view\x18\x02 \x01(\fR\x04view\x124\n" +
 	"\aentries\x18\x03 \x01(\v2\x1a.merkledex.sync.v1.EntriesR\aentries\"*\n" +
 	"\x0eUploadResponse\x12\x18\n" +
-	"\arefused\x18\x01 \x01(\fR\arefused\"\xff\x01\n" +
+	"\arefused\x18\x01 \x01(\fR\arefused\"\x99\x02\n" +
 	"\vSyncRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\fR\tnamespace\x12\x12\n" +
 	"\x04view\x18\x02 \x01(\fR\x04view\x12\x12\n" +
@@ -903,7 +912,9 @@ const file_merkledex_sync_v1_sync_proto_rawDesc = "" +
 	"\x06remove\x18\x06 \x01(\fR\x06remove\x12\x10\n" +
 	"\x03add\x18\a \x01(\fR\x03add\x124\n" +
 	"\aentries\x18\b \x01(\v2\x1a.merkledex.sync.v1.EntriesR\aentries\x12 \n" +
-	"\vuncommitted\x18\t \x01(\rR\vuncommitted\"\x95\x01\n" +
+	"\vuncommitted\x18\t \x01(\rR\vuncommitted\x12\x18\n" +
+	"\arecheck\x18\n" +
+	" \x01(\bR\arecheck\"\x95\x01\n" +
 	"\fSyncResponse\x12\x1a\n" +
 	"\bbranches\x18\x01 \x01(\fR\bbranches\x12\x18\n" +
 	"\amissing\x18\x02 \x01(\fR\amissing\x12!\n" +
