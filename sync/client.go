@@ -53,7 +53,7 @@ func NewClient(server string, key *crypto.Key, o ClientOptions) (*Client, error)
 	if key == nil {
 		return nil, errors.New("a sync client needs a key")
 	}
-	remote, err := newRemote(server, o)
+	remote, err := newRemote(server, key.Namespace(), o)
 	if err != nil {
 		return nil, err
 	}

@@ -50,6 +50,7 @@ func TestThroughAProxyAndALoadBalancer(t *testing.T) {
 	backends := []*url.URL{must(url.Parse(listen(t, c.replicas[0].Load()).URL)), must(url.Parse(listen(t, c.replicas[1].Load()).URL))}
 	balancer := httptest.NewUnstartedServer(http.StripPrefix("/prefix", &httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) {
 		equal(t, "protocol", r.In.Proto, "HTTP/1.1")
+		equal(t, "routing hint", r.In.Header.Get("Merkledex-Namespace"), c.key.Namespace().String())
 		r.SetURL(backends[c.turn.Add(1)%2])
 	}}))
 	balancer.Config.ErrorLog = log.New(io.Discard, "", 0)

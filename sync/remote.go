@@ -16,6 +16,7 @@ import (
 
 	"connectrpc.com/connect"
 
+	"github.com/merkledex/merkledex/crypto"
 	"github.com/merkledex/merkledex/sync/internal/wire"
 )
 
@@ -39,10 +40,11 @@ type remote struct {
 	rpc       wire.SyncServiceClient
 	transport http.RoundTripper
 	own       *http.Transport // nil if the caller gave one
+	namespace string
 	token     func(context.Context) (string, error)
 }
 
-func newRemote(server string, o ClientOptions) (*remote, error) {
+func newRemote(server string, namespace crypto.Namespace, o ClientOptions) (*remote, error) {
 	u, err := url.Parse(server)
 	// The URL is not quoted, since one that is refused may hold a password.
 	if err != nil || u.Scheme != "https" && u.Scheme != "http" || u.Hostname() == "" || u.User != nil || strings.ContainsAny(server, "?#") {
@@ -51,7 +53,7 @@ func newRemote(server string, o ClientOptions) (*remote, error) {
 	if u.Scheme == "http" && !isLoopback(u.Hostname()) {
 		return nil, fmt.Errorf("refusing to send a token over plain HTTP to %s: use https", u.Host)
 	}
-	r := &remote{transport: o.Transport, token: o.TokenSource}
+	r := &remote{transport: o.Transport, namespace: namespace.String(), token: o.TokenSource}
 	if r.token == nil {
 		r.token = func(context.Context) (string, error) { return o.Token, nil }
 	}
@@ -94,6 +96,8 @@ func (r *remote) Do(request *http.Request) (*http.Response, error) {
 	if token != "" {
 		request.Header.Set("Authorization", "Bearer "+token)
 	}
+	// A load balancer can hash this, so that each replica caches only some namespaces.
+	request.Header.Set("Merkledex-Namespace", r.namespace)
 	response, err := r.transport.RoundTrip(request)
 	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
 		return nil, permanent{err}
