@@ -48,6 +48,8 @@ type Options struct {
 	Exclude []string
 	// Embedder makes the vectors. The default is [embed.Builtin].
 	Embedder embed.Embedder
+	// Remote is the server for [Index.Sync]. Setting it sends nothing.
+	Remote *Remote
 	// Logger hears of repairs and of files that cannot be read. Nil discards.
 	Logger *slog.Logger
 }
@@ -78,6 +80,9 @@ type Index struct {
 	core   *indexer.Indexer
 	judge  *merkle.Scanner // has the size limit of searches, where the core's has that of grep
 	events broker
+
+	link    link
+	digests digestCache
 
 	// Calls hold open for reading, so that Close unmaps nothing under them.
 	open     sync.RWMutex
@@ -130,6 +135,10 @@ func newIndex(c indexer.Config, o Options, newScanner func(merkle.Options) (*mer
 	ix = &Index{}
 	c.Embedder, c.MaxFileSize, c.Workers, c.Logger = o.Embedder, o.MaxFileSize, o.Workers, o.Logger
 	c.Progress, c.Changed = ix.events.progress, ix.events.changed
+	ix.link.Remote, ix.link.root, c.Remote = o.Remote, c.Root, ix.link.forBuild
+	if c.Store != nil {
+		ix.link.workspace = c.Store.Workspace(c.Root)
+	}
 	if c.Scanner, err = newScanner(o.scanning(indexer.MaxFilteredSize)); err != nil {
 		return nil, err
 	}
@@ -156,6 +165,7 @@ func (ix *Index) Close() (err error) {
 		defer ix.open.Unlock()
 		err = ix.core.Close()
 		ix.events.close()
+		ix.link.close()
 	})
 	return err
 }

@@ -26,6 +26,8 @@ type Status struct {
 	// Bytes is the index's size, with what it shares with other workspaces.
 	Bytes int64  `json:"bytes"`
 	Model string `json:"model"`
+	// Server is the one that [Index.Sync] has bound the workspace to, if any.
+	Server string `json:"server,omitempty"`
 	// SIMD names the vector code in use: avx512, avx2, neon or portable.
 	SIMD string `json:"simd"`
 	// Of all the chunks ever taken in, Embedded went to the embedder and Reused
@@ -60,7 +62,7 @@ func (ix *Index) describe(s *indexer.Snapshot) Status {
 		Languages: map[string]int{}, Skipped: map[string]int{}, Model: ix.core.Model(), SIMD: vec.Kernel(),
 		Embedded: totals.Embedded, Reused: totals.Reused,
 		CacheHitRate: rounded(float64(totals.Reused) / float64(max(totals.Embedded+totals.Reused, 1))),
-		Building:     ix.core.Building(), Paused: ix.core.Paused(),
+		Building:     ix.core.Building(), Paused: ix.core.Paused(), Server: ix.link.server(),
 	}
 	status.Watching, status.Polling = ix.core.Watched()
 	if store := ix.core.Store; store != nil {

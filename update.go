@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"sync"
 	"time"
 
 	"github.com/merkledex/merkledex/internal/indexer"
@@ -22,6 +23,8 @@ type Report struct {
 	// ones that did not need to.
 	Embedded int `json:"embedded"`
 	Reused   int `json:"reused"`
+	// Downloaded counts the files whose entries came from a server.
+	Downloaded int `json:"downloaded"`
 }
 
 // Update makes the index equal to the files, and saves it. The work follows what
@@ -38,18 +41,25 @@ func (ix *Index) Draft(ctx context.Context) (Report, error) {
 	return ix.update(ctx, ix.core.Draft)
 }
 
-func (ix *Index) update(ctx context.Context, step func(context.Context) (indexer.Work, error)) (report Report, err error) {
-	err = ix.run(ctx, func(ctx context.Context) error {
-		work, err := step(ctx)
-		report = Report{Changed: work.Changed, Embedded: work.Embedded, Reused: work.Reused}
-		if err != nil {
-			return err
-		}
-		return ix.core.Peek(ctx, func(s *indexer.Snapshot) error {
+type updateStep func(context.Context) (indexer.Work, error)
+
+func (ix *Index) update(ctx context.Context, step updateStep) (report Report, err error) {
+	err = ix.run(ctx, func(ctx context.Context) (err error) {
+		report, err = ix.updateBy(ctx, step)
+		return err
+	})
+	return report, err
+}
+
+func (ix *Index) updateBy(ctx context.Context, step updateStep) (Report, error) {
+	work, err := step(ctx)
+	report := Report{Changed: work.Changed, Embedded: work.Embedded, Reused: work.Reused, Downloaded: work.Downloaded}
+	if err == nil {
+		err = ix.core.Peek(ctx, func(s *indexer.Snapshot) error {
 			report.Files, report.Chunks, report.Drafted = s.View.Searchable(), s.View.Live().Chunks, ix.core.Drafted(s.View)
 			return nil
 		})
-	})
+	}
 	return report, err
 }
 
@@ -58,8 +68,11 @@ type WatchOptions struct {
 	// Debounce is the quiet time before changes are taken in. The default is
 	// 50 ms. A search takes them in at once.
 	Debounce time.Duration
-	// Rescan is the time between full scans. The default is 3 minutes.
+	// Rescan is the time between full scans, and about that between syncs. The
+	// default is 3 minutes.
 	Rescan time.Duration
+	// SyncDelay is about how long changes gather before a sync. The default is 2 s.
+	SyncDelay time.Duration
 	// Poll scans every two seconds in place of using the system's notifications,
 	// as happens anyway where those cannot be had.
 	Poll bool
@@ -76,6 +89,14 @@ func (ix *Index) Watch(ctx context.Context, o WatchOptions) error {
 		options = &merkle.WatchOptions{Debounce: o.Debounce, Rescan: o.Rescan, ForcePolling: o.Poll}
 	}
 	return ix.run(ctx, func(ctx context.Context) error {
+		var syncing sync.WaitGroup
+		defer syncing.Wait()
+		ctx, cancel := context.WithCancel(ctx)
+		defer cancel()
+		if ix.link.Remote != nil {
+			events := ix.Subscribe(ctx)
+			syncing.Go(func() { ix.keepSynced(ctx, events, o) })
+		}
 		return ix.core.Watch(ctx, options, func(err error) {
 			ix.core.Logger.Error("cannot update the index", "error", err)
 			ix.events.failed(err)

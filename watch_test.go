@@ -11,13 +11,17 @@ import (
 
 // watch returns once the first update is done.
 func (f *fixture) watch(o WatchOptions) *Index {
-	f.Helper()
 	ix := f.open()
+	f.watchWith(ix, o)
+	return ix
+}
+
+func (f *fixture) watchWith(ix *Index, o WatchOptions) {
+	f.Helper()
 	done := make(chan error, 1)
 	go func() { done <- ix.Watch(context.Background(), o) }()
 	f.Cleanup(func() { f.check(ix.Close()); f.check(<-done) })
-	f.await("the first update", func() bool { return !f.status(ix).Updated.IsZero() })
-	return ix
+	f.await("the first update", func() bool { s := f.status(ix); return s.Watching && !s.Updated.IsZero() })
 }
 
 func (f *fixture) await(what string, happened func() bool) {

@@ -125,6 +125,9 @@ func (a *app) printStatus(s merkledex.Status) {
 	row("Languages", "%s", tally(s.Languages))
 	row("Skipped", "%s", tally(s.Skipped))
 	row("Size", "%s, in %s", size(s.Bytes), s.Home)
+	if s.Server != "" {
+		row("Server", "%s", s.Server)
+	}
 	row("Model", "%s (%s)", s.Model, s.SIMD)
 	row("Cache", "%.0f%% hits: %s reused, %s embedded", 100*s.CacheHitRate, count(s.Reused, "chunk"), number(s.Embedded))
 }

@@ -74,7 +74,7 @@ func (a *app) rootCommand() *cobra.Command {
 	root.SetErr(os.Stderr)
 	root.SetVersionTemplate("merkledex {{.Version}}\n")
 	root.AddCommand(
-		a.indexCommand(), a.finishCommand(), a.watchCommand(), a.evalCommand(), a.grepCommand(),
+		a.indexCommand(), a.finishCommand(), a.watchCommand(), a.evalCommand(), a.grepCommand(), a.syncCommand(), a.keyCommand(),
 		a.filesCommand(), a.whyCommand(), a.statusCommand(), a.listCommand(), a.cleanCommand(),
 	)
 	root.AddCommand(a.queryCommands()...)

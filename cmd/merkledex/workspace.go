@@ -8,11 +8,11 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strconv"
 
 	"github.com/spf13/cobra"
 
 	"github.com/merkledex/merkledex"
+	"github.com/merkledex/merkledex/internal/settings"
 )
 
 // indexFlags say which index a command opens, and how.
@@ -31,13 +31,13 @@ func (a *app) addWorkersFlag(cmd *cobra.Command) {
 }
 
 func (a *app) open(root string) (*merkledex.Index, error) {
-	o := merkledex.Options{Workers: a.flags.workers, Logger: slog.New(noteHandler{a})}
-	if limit := os.Getenv("MERKLEDEX_MAX_DISK_MB"); limit != "" {
-		megabytes, err := strconv.ParseUint(limit, 10, 40)
-		if err != nil {
-			return nil, fmt.Errorf("MERKLEDEX_MAX_DISK_MB must be a number of megabytes, but is %q", limit)
-		}
-		o.MaxDiskBytes = int64(megabytes) * 1e6
+	s, err := settings.Load(root)
+	if err != nil {
+		return nil, err
+	}
+	o := merkledex.Options{Workers: a.flags.workers, MaxDiskBytes: int64(s.MaxDiskMB) * 1e6, Logger: slog.New(noteHandler{a})}
+	if o.Remote, err = remoteOf(s); err != nil {
+		return nil, err
 	}
 	return merkledex.Open(root, o)
 }

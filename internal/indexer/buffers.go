@@ -68,7 +68,7 @@ func (s *buffers) over(ctx context.Context, ix *Indexer, base *view.View) (*view
 			continue
 		}
 		if _, built := s.entries[path]; !built {
-			at, err := ix.bufferEntry(ctx, base, path, content)
+			at, err := ix.buildOne(ctx, base, path, content, buildOptions{hurried: true, urgent: true, transient: true})
 			if err != nil {
 				return nil, nil, err
 			}
@@ -80,8 +80,8 @@ func (s *buffers) over(ctx context.Context, ix *Indexer, base *view.View) (*view
 	return s.view, s.contents, nil
 }
 
-func (ix *Indexer) bufferEntry(ctx context.Context, base *view.View, path string, content []byte) (segment.Location, error) {
-	b := ix.newBuild(ctx, base, buildOptions{hurried: true, urgent: true, transient: true})
+func (ix *Indexer) buildOne(ctx context.Context, base *view.View, path string, content []byte, o buildOptions) (segment.Location, error) {
+	b := ix.newBuild(ctx, base, o)
 	f := merkle.File{Path: path, Hash: merkle.Sum(content), Size: int64(len(content))}
 	if err := b.end(errors.Join(b.plan(1, f.Size), b.visit(0, f, content))); err != nil {
 		return segment.Location{}, err

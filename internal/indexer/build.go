@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/merkledex/merkledex/internal/segment"
@@ -27,6 +28,9 @@ type build struct {
 	workers []worker
 	catalog func() *catalog
 	strikes map[segment.Key]store.Strike
+	// remote returns the server to ask, or nil. It is first called for a file that has no entry.
+	remote       func() *Remote
+	remoteFailed atomic.Bool
 
 	mu       sync.Mutex
 	claims   map[segment.Key]*claim
@@ -68,6 +72,7 @@ func (b *build) plan(files int, bytes int64) error {
 	b.progress = Progress{Draft: b.draft, TotalFiles: files, TotalBytes: bytes}
 	b.mu.Unlock()
 	b.catalog = sync.OnceValue(func() *catalog { return b.ix.newCatalog(b.base, files) })
+	b.remote = sync.OnceValue(func() *Remote { return b.findRemote(bytes > draftBytes || b.ix.Embedder != nil) })
 	if files > 0 && !b.draft && b.ix.Store != nil {
 		b.strikes = b.ix.Store.Strikes()
 	}

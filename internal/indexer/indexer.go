@@ -29,7 +29,7 @@ import (
 	"github.com/merkledex/merkledex/merkle"
 )
 
-// Config says what to index, and how. Only Store, Embedder and MaxFileSize may be unset.
+// Config says what to index, and how. Only Store, Embedder, MaxFileSize and Remote may be unset.
 type Config struct {
 	Scanner  *merkle.Scanner
 	Store    *store.Store // nil keeps everything in memory
@@ -39,6 +39,9 @@ type Config struct {
 	MaxFileSize int64
 	Workers     int
 	Logger      *slog.Logger
+	// Remote returns the server that a build should ask, or nil. A build is
+	// worthwhile if asking is likely to be quicker or cheaper than working.
+	Remote func(ctx context.Context, worthwhile bool) (*Remote, error)
 	// Progress and Changed are called from any goroutine, and must not block.
 	Progress func(Progress)
 	Changed  func(paths []string)
@@ -56,6 +59,7 @@ type Indexer struct {
 	Config
 	workspace    *store.Workspace // nil without a store
 	final, draft segment.Recipe
+	sharedRecipe string
 
 	state   atomic.Pointer[State]
 	partial atomic.Pointer[build] // a long sync that is running or ran out of time
@@ -120,6 +124,7 @@ func New(c Config) (*Indexer, error) {
 			ix.Embedder = nil
 		}
 	}
+	ix.sharedRecipe = fmt.Sprintf("%q %q %d ", ix.final.Chunker, ix.final.Model, ix.final.Dimensions)
 	ix.state.Store(emptyState())
 	if c.Store != nil {
 		ix.workspace = c.Store.Workspace(c.Root)
@@ -149,6 +154,12 @@ func (ix *Indexer) Model() string { return ix.final.Model }
 
 // State returns the last whole state.
 func (ix *Indexer) State() *State { return ix.state.Load() }
+
+// Finished reports whether the last state has been scanned and holds no drafts.
+func (ix *Indexer) Finished() bool {
+	state := ix.State()
+	return !state.Scanned.IsZero() && !ix.hasDrafts(state)
+}
 
 // Drafted returns how many files of v are not yet in their finished form.
 func (ix *Indexer) Drafted(v *view.View) (files int) {

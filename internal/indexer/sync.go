@@ -38,7 +38,7 @@ func (w *Work) add(other Work) {
 }
 
 func addTotals(a, b store.Totals) store.Totals {
-	return store.Totals{Embedded: a.Embedded + b.Embedded, Reused: a.Reused + b.Reused}
+	return store.Totals{Embedded: a.Embedded + b.Embedded, Reused: a.Reused + b.Reused, Downloaded: a.Downloaded + b.Downloaded}
 }
 
 // sync takes in what has changed, and repairs any damage that it meets. The

@@ -53,7 +53,11 @@ func (ix *Indexer) QueryModel(v *view.View) (id string, builtin bool) {
 
 // EmbedQuery returns the vector of a query under the configured embedder.
 func (ix *Indexer) EmbedQuery(ctx context.Context, query string) ([]int8, error) {
-	vectors, err := embedAll(ctx, ix.Embedder.Model(), ix.Embedder.EmbedQueries, []string{query})
+	embedder := ix.Embedder
+	if embedder == nil {
+		embedder = embed.Builtin()
+	}
+	vectors, err := embedAll(ctx, embedder.Model(), embedder.EmbedQueries, []string{query})
 	if err != nil {
 		return nil, err
 	}

@@ -38,6 +38,8 @@ type worker struct {
 	final, draft output
 	waiting      []source // for the embedder
 	waitingRows  int
+	// These are for the server.
+	gathering, travelling fetch
 }
 
 // An output is a segment in the making.
@@ -51,11 +53,21 @@ func (w *worker) add(b *build, s source) error {
 	if w.chunker == nil {
 		w.chunker = chunk.New(chunk.Options{})
 	}
-	language, strike := chunk.Language(s.path), b.strikes[s.Key]
 	oversize := int64(len(s.Text)) > b.ix.MaxFileSize
 	if s.Text = chunk.Decode(s.Text); oversize {
 		return w.final.add(b, b.ix.final, s)
 	}
+	if !b.draft {
+		if s.Digest = crypto.Sum(s.Text); len(bytes.TrimSpace(s.Text)) > 0 && b.remote() != nil {
+			return w.ask(b, s)
+		}
+	}
+	return w.make(b, s)
+}
+
+// make cuts and embeds a file.
+func (w *worker) make(b *build, s source) error {
+	language, strike := chunk.Language(s.path), b.strikes[s.Key]
 	draft := b.draft || strike == store.Suspect && !b.retrying
 	if draft || strike == store.Condemned {
 		s.File = w.chunker.Outline(language, s.Text)
@@ -67,7 +79,6 @@ func (w *worker) add(b *build, s source) error {
 		s.missing = len(s.File.Chunks)
 		return w.draft.add(b, b.ix.draft, s)
 	}
-	s.Digest = crypto.Sum(s.Text)
 	s.reuseVectors(b.ix.final)
 	if b.ix.Embedder == nil || s.missing == 0 {
 		return w.final.add(b, b.ix.final, s)
@@ -146,7 +157,13 @@ func (w *worker) embed(b *build) error {
 
 func (w *worker) end(b *build, failed bool) (err error) {
 	defer w.chunker.Close()
-	if !failed {
+	for !failed && err == nil && len(w.gathering.sources)+len(w.travelling.sources) > 0 {
+		err = w.send(b)
+	}
+	if w.travelling.done != nil {
+		<-w.travelling.done
+	}
+	if !failed && err == nil {
 		err = w.embed(b)
 	}
 	keep := failed || err != nil

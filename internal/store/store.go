@@ -4,6 +4,7 @@
 //	segments.lock             shared by writers, and exclusive while collecting
 //	workspaces/ID.manifest    one workspace's files and the segments that hold them
 //	workspaces/ID.lock        held by the process that is building that workspace
+//	workspaces/ID.sync        which server it syncs with, and that client's state
 //	parsing/                  which files were in the parser when a process died
 //
 // A manifest is whole in itself and replaces the last atomically, so no lock is

@@ -50,6 +50,8 @@ type Summary struct {
 type Totals struct {
 	Embedded int `json:"embedded"`
 	Reused   int `json:"reused"`
+	// Downloaded counts files, whose chunks are among the reused.
+	Downloaded int `json:"downloaded"`
 }
 
 // A Workspace is the stored state of one indexed folder.
@@ -233,5 +235,5 @@ func (w *Workspace) Remove() error {
 		}
 	}
 	w.store.markUsed(last.Segments)
-	return nil
+	return w.Unbind()
 }
