@@ -2,17 +2,18 @@ package merkledex
 
 import (
 	"cmp"
+	"context"
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/merkledex/merkledex/chunk"
-	"github.com/merkledex/merkledex/internal/indexer"
 	"github.com/merkledex/merkledex/internal/rank"
 )
 
 // A Hit is one chunk of a file.
 type Hit struct {
+	// Repo is the label of the file's index in a [Group].
+	Repo string `json:"repo,omitempty"`
 	// Path is relative to the root, with "/".
 	Path string `json:"path"`
 	// StartLine and EndLine count from 1 and are inclusive.
@@ -40,8 +41,15 @@ type Reason struct {
 	Weight float64 `json:"weight"`
 }
 
-// readHits leaves out the hits whose files have changed.
-func readHits(s *indexer.Snapshot, r rank.Request, ranked []rank.Hit, explain bool) ([]Hit, error) {
+// A match is a ranked chunk with its file.
+type match struct {
+	rank.Hit
+	doc    *document
+	symbol *chunk.Symbol // that best fits the query, or nil
+}
+
+// readMatches leaves out the chunks whose files have changed.
+func readMatches(ctx context.Context, s *scene, q *rank.Query, ranked []rank.Hit) ([]match, error) {
 	var files []int
 	byFile := map[int][]int{}
 	for i, h := range ranked {
@@ -50,28 +58,28 @@ func readHits(s *indexer.Snapshot, r rank.Request, ranked []rank.Hit, explain bo
 		}
 		byFile[h.File] = append(byFile[h.File], i)
 	}
-	hits := make([]Hit, len(ranked))
-	err := s.EachText(files, func(file int, text []byte) error {
-		at, path := s.View.Location(file), strings.Clone(s.View.Path(file))
-		structure := at.Segment.Structure(at.Entry)
-		for _, i := range byFile[file] {
-			c := structure.Chunks[ranked[i].Chunk]
-			hit := Hit{
-				Path: path, StartLine: c.StartLine, EndLine: c.EndLine, Score: rounded(ranked[i].Score),
-				Language: chunk.Language(path), Text: string(text[c.Start:c.End]),
-			}
-			if symbol := bestSymbol(r.Query, structure, c, text); symbol != nil {
-				hit.Symbol, hit.Scope = string(text[symbol.Name.Start:symbol.Name.End]), string(text[symbol.Scope.Start:symbol.Scope.End])
-				hit.Kind = symbol.Kind.String()
-			}
-			if explain {
-				hit.Reasons = reasons(ranked[i].Candidate)
-			}
-			hits[i] = hit
+	matches := make([]match, len(ranked))
+	err := s.each(ctx, files, func(_ int, d *document) {
+		for _, i := range byFile[d.file] {
+			matches[i] = match{ranked[i], d, bestSymbol(q, d.File, d.Chunks[ranked[i].Chunk], d.text)}
 		}
-		return nil
 	})
-	return slices.DeleteFunc(hits, func(h Hit) bool { return h.Path == "" }), err
+	return slices.DeleteFunc(matches, func(m match) bool { return m.doc == nil }), err
+}
+
+func (m match) hit(explain bool) Hit {
+	d, c := m.doc, m.doc.Chunks[m.Chunk]
+	hit := Hit{
+		Repo: d.repo, Path: d.path, StartLine: c.StartLine, EndLine: c.EndLine, Score: rounded(m.Score),
+		Language: chunk.Language(d.path), Text: d.of(c.Span),
+	}
+	if m.symbol != nil {
+		hit.Symbol, hit.Scope, hit.Kind = d.of(m.symbol.Name), d.of(m.symbol.Scope), m.symbol.Kind.String()
+	}
+	if explain {
+		hit.Reasons = reasons(m.Candidate)
+	}
+	return hit
 }
 
 func bestSymbol(q *rank.Query, f *chunk.File, c chunk.Chunk, text []byte) (best *chunk.Symbol) {

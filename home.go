@@ -3,6 +3,8 @@ package merkledex
 import (
 	"fmt"
 	"path/filepath"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/merkledex/merkledex/internal/store"
@@ -21,8 +23,10 @@ type Workspace struct {
 	Root    string    `json:"root"`
 	Files   int       `json:"files"`
 	Updated time.Time `json:"updated"`
-	// Bytes includes what it shares with other workspaces.
+	// Bytes includes its history, and what it shares with other workspaces.
 	Bytes int64 `json:"bytes"`
+	// Commits counts those that [Index.History] has indexed.
+	Commits int `json:"commits,omitempty"`
 }
 
 // List returns the stored workspaces in order, and the size of the state folder.
@@ -33,6 +37,13 @@ func (h Home) List() (all []Workspace, bytes int64, err error) {
 	}
 	for _, w := range s.Workspaces() {
 		all = append(all, Workspace{Root: w.Root, Files: w.Files, Updated: w.Updated, Bytes: w.Bytes})
+	}
+	for _, h := range s.Histories() {
+		i, found := slices.BinarySearchFunc(all, h.Root, func(w Workspace, root string) int { return strings.Compare(w.Root, root) })
+		if !found {
+			all = slices.Insert(all, i, Workspace{Root: h.Root, Updated: h.Updated})
+		}
+		all[i].Commits, all[i].Bytes = h.Commits, all[i].Bytes+h.Bytes
 	}
 	return all, s.Size(), nil
 }
@@ -68,8 +79,8 @@ func covers(root, dir string) bool {
 	return err == nil && verdict.Included
 }
 
-// Clean forgets the given workspaces and those whose folders have gone, empties
-// the cache of unused entries, and returns how many bytes that freed.
+// Clean forgets the given workspaces and those whose folders have gone, with their
+// histories, empties the cache of unused entries, and returns how many bytes that freed.
 func (h Home) Clean(roots ...string) (freed int64, err error) {
 	s, err := store.Open(string(h), 0)
 	if err != nil {
@@ -82,13 +93,16 @@ func (h Home) Clean(roots ...string) (freed int64, err error) {
 			return 0, err
 		}
 		w := s.Workspace(resolveLinks(absolute))
-		if !w.Stamp().Exists() {
+		if !w.Stamp().Exists() && !w.History().Exists() {
 			return 0, fmt.Errorf("%s has no index", root)
 		}
 		forget = append(forget, w)
 	}
 	before := s.Size()
 	for _, w := range forget {
+		if err := w.History().Remove(); err != nil {
+			return 0, err
+		}
 		if err := w.Remove(); err != nil {
 			return 0, err
 		}

@@ -84,31 +84,58 @@ func (ix *Index) coverage(s *indexer.Snapshot) Coverage {
 // heard of. None waits more than two seconds for another's build; see
 // [Results.Coverage]. The text of a hit is always what its file now holds.
 func (ix *Index) Search(ctx context.Context, query string, o SearchOptions) (Results, error) {
+	return search(ctx, ix, query, o)
+}
+
+// Search is [Index.Search] over all members.
+func (g *Group) Search(ctx context.Context, query string, o SearchOptions) (Results, error) {
+	return search(ctx, g, query, o)
+}
+
+func search(ctx context.Context, on stage, query string, o SearchOptions) (Results, error) {
+	prepare, err := prepareQuery(query, o.Mode)
+	if err != nil {
+		return Results{}, err
+	}
+	return findHits(ctx, on, o, prepare)
+}
+
+// A preparer says in a request what to look for.
+type preparer func(context.Context, *scene, *rank.Request) error
+
+func checkQuery(query string) error {
 	switch {
 	case len(query) > MaxQueryBytes:
-		return Results{}, fmt.Errorf("the query is longer than %d bytes", MaxQueryBytes)
+		return fmt.Errorf("the query is longer than %d bytes", MaxQueryBytes)
 	case strings.TrimSpace(query) == "":
-		return Results{}, ErrEmptyQuery
+		return ErrEmptyQuery
+	}
+	return nil
+}
+
+func prepareQuery(query string, mode Mode) (preparer, error) {
+	if err := checkQuery(query); err != nil {
+		return nil, err
 	}
 	parsed := rank.Parse(query)
 	var vector []int8 // kept, so that a repeated read does not pay again
-	return ix.search(ctx, o, func(ctx context.Context, s *indexer.Snapshot, r *rank.Request) (err error) {
-		if r.Query = parsed; o.Mode == Lexical {
+	return func(ctx context.Context, s *scene, r *rank.Request) (err error) {
+		if r.Query = parsed; mode == Lexical {
 			return nil
 		}
-		model, builtin := ix.core.QueryModel(s.View)
+		model, builtin := s.core().QueryModel(s.view)
 		if r.Model = model; builtin || model == "" {
 			return nil
 		}
 		if vector == nil {
-			vector, err = ix.core.EmbedQuery(ctx, query)
+			vector, err = s.core().EmbedQuery(ctx, query)
 		}
 		if r.Vector = vector; err != nil && !r.Semantic && ctx.Err() == nil {
-			ix.core.Logger.Warn("searching without vectors", "error", err)
+			s.core().Logger.Warn("searching without vectors", "error", err)
 			r.Model, err = "", nil
 		}
 		return err
-	})
+	}, nil
 }
 
 // Similar finds code like the chunk that holds a line, counted from 1, of the file
@@ -119,51 +146,62 @@ func (ix *Index) Similar(ctx context.Context, path string, line int, o SearchOpt
 		return Results{}, err
 	}
 	o.Mode = Semantic
-	return ix.search(ctx, o, func(_ context.Context, s *indexer.Snapshot, r *rank.Request) error {
-		file, ok := s.View.Find(path)
+	return findHits(ctx, ix, o, func(_ context.Context, s *scene, r *rank.Request) error {
+		file, ok := s.view.Find(path)
 		if !ok {
 			return fmt.Errorf("%s is not indexed", path)
 		}
-		if _, fresh := s.Text(file); !fresh {
-			r.Query = rank.Parse("") // finds nothing, and the read is repeated
-			return nil
+		r.Query = rank.Parse("")
+		d := s.open(file)
+		if d == nil {
+			return nil // that finds nothing, and the read is repeated
 		}
-		at := s.View.Location(file)
-		chunks := at.Segment.Structure(at.Entry).Chunks
-		number := slices.IndexFunc(chunks, func(c chunk.Chunk) bool { return line <= c.EndLine })
+		number := slices.IndexFunc(d.Chunks, func(c chunk.Chunk) bool { return line <= c.EndLine })
 		if number < 0 || line < 1 {
 			return fmt.Errorf("%s has no text at line %d", path, line)
 		}
-		r.Query, r.Model, r.Except = rank.Parse(""), at.Segment.Recipe.Model, &rank.Hit{File: file, Chunk: number}
+		at := s.view.Location(file)
+		r.Model, r.Except = at.Segment.Recipe.Model, &rank.Hit{File: file, Chunk: number}
 		r.Vector, _ = at.Segment.Vectors(int(at.Segment.Entry(at.Entry).FirstRow)+number, 1)
 		return nil
 	})
 }
 
-// search ranks with the request that prepare completes.
-func (ix *Index) search(ctx context.Context, o SearchOptions, prepare func(context.Context, *indexer.Snapshot, *rank.Request) error) (results Results, err error) {
-	if err := o.Validate(); err != nil {
-		return results, err
-	}
-	accept, err := o.compile()
-	if err != nil {
-		return results, err
-	}
-	err = ix.read(ctx, func(ctx context.Context, s *indexer.Snapshot) error {
-		r := rank.Request{Limit: cmp.Or(o.Limit, DefaultLimit), Accept: accept, Semantic: o.Mode == Semantic, Workers: ix.core.Workers}
-		if err := prepare(ctx, s, &r); err != nil {
-			return err
+func findHits(ctx context.Context, on stage, o SearchOptions, prepare preparer) (results Results, err error) {
+	err = rankChunks(ctx, on, o, prepare, func(s *scene, found []match) {
+		results = Results{Hits: make([]Hit, len(found)), Coverage: s.coverage()}
+		for i, m := range found {
+			results.Hits[i] = m.hit(o.Explain)
 		}
-		ranked, err := rank.Search(s.View, r)
-		if err != nil {
-			return err
-		}
-		results.Coverage = ix.coverage(s)
-		results.Hits, err = readHits(s, r, ranked, o.Explain)
-		return err
 	})
 	if err != nil {
 		return Results{}, err
 	}
 	return results, nil
+}
+
+// rankChunks calls use with the best chunks, once or, if files had changed, again.
+func rankChunks(ctx context.Context, on stage, o SearchOptions, prepare preparer, use func(*scene, []match)) error {
+	if err := o.Validate(); err != nil {
+		return err
+	}
+	accept, err := o.compile()
+	if err != nil {
+		return err
+	}
+	return on.show(ctx, func(ctx context.Context, s *scene) error {
+		r := rank.Request{Limit: cmp.Or(o.Limit, DefaultLimit), Accept: s.accepting(accept), Semantic: o.Mode == Semantic, Workers: s.core().Workers}
+		if err := prepare(ctx, s, &r); err != nil {
+			return err
+		}
+		ranked, err := rank.Search(s.view, r)
+		if err != nil {
+			return err
+		}
+		found, err := readMatches(ctx, s, r.Query, ranked)
+		if err == nil {
+			use(s, found)
+		}
+		return err
+	})
 }

@@ -67,6 +67,7 @@ func (s *Store) Collect(keepCache bool) error {
 	}
 	defer lock.Close()
 
+	s.sweepHistories()
 	used, err := s.sweepWorkspaces()
 	if err != nil {
 		return err
