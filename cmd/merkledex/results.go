@@ -19,23 +19,28 @@ const (
 	reasonsShown = 8
 )
 
-func (a *app) printResults(root, query string, results merkledex.Results, f searchFlags) error {
+func (a *app) printResults(t target, query string, results merkledex.Results, f searchFlags) error {
 	a.noteCoverage(results.Coverage)
-	if len(results.Hits) == 0 {
-		return errNothingFound
-	}
 	matcher := snippet.NewMatcher(query)
-	for i, hit := range results.Hits {
-		if f.asJSON {
-			if err := a.printJSON(hit); err != nil {
-				return err
-			}
-			continue
-		}
+	return printEach(a, results.Hits, f.asJSON, func(i int, hit merkledex.Hit) {
 		if i > 0 {
 			fmt.Fprintln(a.stdout)
 		}
-		a.printHit(root, hit, matcher, f.full)
+		a.printHit(t, hit, matcher, f.full)
+	})
+}
+
+// printEach prints results as JSON or with show. It is an error that there are none.
+func printEach[T any](a *app, results []T, asJSON bool, show func(int, T)) error {
+	if len(results) == 0 {
+		return errNothingFound
+	}
+	for i, result := range results {
+		if !asJSON {
+			show(i, result)
+		} else if err := a.printJSON(result); err != nil {
+			return err
+		}
 	}
 	return nil
 }
@@ -46,14 +51,13 @@ func (a *app) noteCoverage(c merkledex.Coverage) {
 	}
 }
 
-func (a *app) printHit(root string, hit merkledex.Hit, matcher *snippet.Matcher, full bool) {
+func (a *app) printHit(t target, hit merkledex.Hit, matcher *snippet.Matcher, full bool) {
 	lines, first := strings.Split(hit.Text, "\n"), 0
 	if !full {
-		first = matcher.Window(lines, hit.Symbol, snippetLines)
-		lines = lines[first:min(first+snippetLines, len(lines))]
+		lines, first = matcher.Best(hit.Text, hit.Symbol, snippetLines)
 	}
 	out := a.stdout
-	fmt.Fprint(out, a.place(root, hit.Path, hit.StartLine+first))
+	fmt.Fprint(out, a.place(t, hit.Repo, hit.Path, hit.StartLine+first))
 	if hit.Symbol != "" {
 		fmt.Fprint(out, "  ", out.Paint(term.Bold, term.Line(qualified(hit.Scope, hit.Symbol))))
 	}
@@ -66,17 +70,26 @@ func (a *app) printHit(root string, hit merkledex.Hit, matcher *snippet.Matcher,
 		fmt.Fprintln(out, out.Paint(term.Faint, "  why: "+strings.Join(reasons, ", ")))
 	}
 	for i, line := range lines {
-		if !full && utf8.RuneCountInString(line) > lineWidth {
-			line = matcher.Shorten(line, lineWidth)
-		}
-		fmt.Fprint(out, out.Paint(term.Green, fmt.Sprintf("%6d", hit.StartLine+first+i)), "  ")
-		shown := 0
-		for start, end := range matcher.Matches(line) {
-			fmt.Fprint(out, term.Line(line[shown:start]), out.Paint(term.Match, term.Line(line[start:end])))
-			shown = end
-		}
-		fmt.Fprintln(out, term.Line(line[shown:]))
+		fmt.Fprintln(out, a.lineNumber(hit.StartLine+first+i)+a.highlighted(line, matcher, full))
 	}
+}
+
+func (a *app) lineNumber(n int) string {
+	return a.stdout.Paint(term.Green, fmt.Sprintf("%6d", n)) + "  "
+}
+
+// highlighted returns a line that is safe to show, with the query's words marked.
+func (a *app) highlighted(line string, matcher *snippet.Matcher, full bool) string {
+	if !full && utf8.RuneCountInString(line) > lineWidth {
+		line = matcher.Shorten(line, lineWidth)
+	}
+	var b strings.Builder
+	shown := 0
+	for start, end := range matcher.Matches(line) {
+		b.WriteString(term.Line(line[shown:start]) + a.stdout.Paint(term.Match, term.Line(line[start:end])))
+		shown = end
+	}
+	return b.String() + term.Line(line[shown:])
 }
 
 func qualified(scope, name string) string {
@@ -86,11 +99,15 @@ func qualified(scope, name string) string {
 	return scope + "." + name
 }
 
-// place returns "path:line". On a terminal it is a link, and the path starts from
-// the working folder if that is in the workspace, so that editors can follow it.
-func (a *app) place(root, path string, line int) string {
+// place returns "path:line", or "label/path:line" in a group. On a terminal it is a
+// link, and a lone index's path starts from the working folder if that is in the
+// workspace, so that editors can follow it.
+func (a *app) place(t target, repo, path string, line int) string {
+	root := t.roots[repo]
 	absolute := filepath.Join(root, path)
-	if a.stdout.IsTerminal() {
+	if repo != "" {
+		path = repo + "/" + path
+	} else if a.stdout.IsTerminal() {
 		here, _ := os.Getwd()
 		here, _ = filepath.EvalSymlinks(here)
 		if down, err := filepath.Rel(root, here); err == nil && filepath.IsLocal(down) {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -15,7 +16,10 @@ import (
 )
 
 func (a *app) queryCommands() []*cobra.Command {
-	return []*cobra.Command{a.searchCommand(), a.similarCommand()}
+	return []*cobra.Command{
+		a.searchCommand(), a.similarCommand(), a.contextCommand(), a.historyCommand(),
+		a.outlineCommand(), a.defCommand(), a.refsCommand(), a.mcpCommand(),
+	}
 }
 
 // searchFlags are those of the commands that print hits.
@@ -24,18 +28,20 @@ type searchFlags struct {
 	asJSON, full bool
 }
 
-func (a *app) addSearchFlags(cmd *cobra.Command, f *searchFlags) {
+func addSearchFlags(cmd *cobra.Command, f *searchFlags) {
 	cmd.Flags().IntVarP(&f.Limit, "limit", "k", merkledex.DefaultLimit, "print at most `N` results")
 	cmd.Flags().BoolVar(&f.full, "full", false, "print whole chunks, not just their best lines")
 	addJSONFlag(cmd, &f.asJSON)
 	addFilterFlags(cmd, &f.Filter)
-	a.addDirFlag(cmd)
-	cmd.PreRunE = func(*cobra.Command, []string) error {
-		if f.Limit == 0 {
-			return fmt.Errorf("the limit must be from 1 to %d, but is 0", merkledex.MaxLimit)
-		}
-		return f.Validate()
+	cmd.PreRunE = func(*cobra.Command, []string) error { return cmp.Or(checkLimit(f.Limit), f.Validate()) }
+}
+
+// checkLimit refuses the limit that the library would take for its default.
+func checkLimit(limit int) error {
+	if limit == 0 {
+		return fmt.Errorf("the limit must be from 1 to %d, but is 0", merkledex.MaxLimit)
 	}
+	return nil
 }
 
 func addFilterFlags(cmd *cobra.Command, f *merkledex.Filter) {
@@ -54,6 +60,7 @@ func addModeFlag(cmd *cobra.Command, mode *merkledex.Mode) {
 
 func (a *app) searchCommand() *cobra.Command {
 	var f searchFlags
+	var folders folderFlags
 	cmd := &cobra.Command{
 		Use:   "search QUERY",
 		Short: "Find the code that a question, name or bug report is about",
@@ -66,16 +73,17 @@ func (a *app) searchCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.withFreshIndex(cmd.Context(), func(ix *merkledex.Index) error {
-				results, err := ix.Search(cmd.Context(), query, f.SearchOptions)
+			return a.withTarget(cmd.Context(), folders, func(t target) error {
+				results, err := t.Search(cmd.Context(), query, f.SearchOptions)
 				if err != nil {
 					return err
 				}
-				return a.printResults(ix.Root(), query, results, f)
+				return a.printResults(t, query, results, f)
 			})
 		},
 	}
-	a.addSearchFlags(cmd, &f)
+	addSearchFlags(cmd, &f)
+	folders.add(cmd)
 	addModeFlag(cmd, &f.Mode)
 	cmd.Flags().BoolVar(&f.Explain, "explain", false, "show why each result ranks where it does")
 	return cmd
@@ -137,10 +145,11 @@ func (a *app) similarCommand() *cobra.Command {
 				if err != nil {
 					return err
 				}
-				return a.printResults(ix.Root(), "", results, f)
+				return a.printResults(targetOf(ix), "", results, f)
 			})
 		},
 	}
-	a.addSearchFlags(cmd, &f)
+	addSearchFlags(cmd, &f)
+	a.addDirFlag(cmd)
 	return cmd
 }
