@@ -87,7 +87,7 @@ func (b *Builder) Add(s Source) {
 		FirstRow: uint16(len(b.rowEntries)), structure: uint32(len(b.structures)),
 		Method: f.Method, Generated: f.Generated,
 	}
-	b.structures = AppendStructure(b.structures, f)
+	b.structures = AppendStructure(withRoom(b.structures, len(text)/8), f)
 	b.fields.start(text, f)
 	for i, c := range f.Chunks {
 		row := len(b.rowEntries)
@@ -98,7 +98,7 @@ func (b *Builder) Add(s Source) {
 		length := b.addPostings(row, counts)
 		e.Words += length
 
-		b.vectors = slices.Grow(b.vectors, b.recipe.Dimensions)[:(row+1)*b.recipe.Dimensions]
+		b.vectors = withRoom(b.vectors, b.recipe.Dimensions)[:(row+1)*b.recipe.Dimensions]
 		vector := b.vectors[row*b.recipe.Dimensions:]
 		if vectors != nil && vectors[i] != nil {
 			copy(vector, vectors[i])
@@ -116,6 +116,7 @@ func (b *Builder) Add(s Source) {
 // addPostings returns the number of words in the chunk.
 func (b *Builder) addPostings(row int, counts []words.Count) (length uint32) {
 	marks := b.fields.marksFor(b.lexicon)
+	b.postings.reserve(2 * (len(counts) + len(b.fields.marked))) // the next chunk's definitions too
 	for _, c := range counts {
 		b.postings.add(c.ID, row, countMark(c.N)|marks[c.ID])
 		marks[c.ID] = 0
@@ -131,7 +132,7 @@ func (b *Builder) addPostings(row int, counts []words.Count) (length uint32) {
 }
 
 func (b *Builder) pool(counts []words.Count, vector []int8) {
-	b.modelRows = append(b.modelRows, make([]uint32, b.lexicon.Len()-len(b.modelRows))...)
+	b.modelRows = append(withRoom(b.modelRows, b.lexicon.Len()-len(b.modelRows)), make([]uint32, b.lexicon.Len()-len(b.modelRows))...)
 	b.poolRows, b.poolCounts = b.poolRows[:0], b.poolCounts[:0]
 	for _, c := range counts {
 		if c.AsWord == 0 {

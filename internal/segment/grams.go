@@ -21,7 +21,7 @@ type filterList struct {
 }
 
 func (l *filterList) addText(text []byte) {
-	l.data = l.builder.Append(l.data, text)
+	l.data = l.builder.Append(withRoom(l.data, min(len(text), 1<<gram.MaxClass/8)), text)
 	l.ends = append(l.ends, len(l.data))
 }
 
@@ -40,7 +40,7 @@ func (l *filterList) finish() (counts []uint32, order []uint16, matrices []byte)
 		filters[class], entries[class] = append(filters[class], l.data[start:end]), append(entries[class], uint16(entry))
 		start = end
 	}
-	l.matrices = l.matrices[:0]
+	l.matrices = withRoom(l.matrices[:0], len(l.data)*5/4)
 	for class := range filters {
 		if counts, order = append(counts, uint32(len(entries[class]))), append(order, entries[class]...); len(entries[class]) > 0 {
 			l.matrices = gram.AppendMatrix(l.matrices, filters[class])

@@ -120,6 +120,8 @@ func (p *postingList) add(term uint32, row int, mark Mark) {
 	p.rows = append(p.rows, uint16(row))
 }
 
+func (p *postingList) reserve(n int) { p.items, p.rows = withRoom(p.items, n), withRoom(p.rows, n) }
+
 // invert returns the four sections for terms numbered below n.
 func (p *postingList) invert(n int, hash func(term uint32) uint64) (buckets []uint32, records []uint64, rows []uint16, marks []Mark) {
 	p.next = resized(p.next, n)
@@ -168,3 +170,12 @@ func (p *postingList) invert(n int, hash func(term uint32) uint64) (buckets []ui
 
 // resized returns n items of any value, in the memory of s if it is enough.
 func resized[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }
+
+// withRoom doubles s if n more do not fit. Growing by a quarter, as append does,
+// would leave four times as much garbage.
+func withRoom[T any](s []T, n int) []T {
+	if cap(s)-len(s) >= n {
+		return s
+	}
+	return slices.Grow(s, len(s)+n)
+}

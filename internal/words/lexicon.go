@@ -3,6 +3,7 @@ package words
 import (
 	"encoding/binary"
 	"math/bits"
+	"slices"
 
 	"github.com/zeebo/xxh3"
 )
@@ -41,7 +42,7 @@ type cached struct {
 
 const (
 	maxCache      = 1 << 15 // half of a typical L2 cache
-	maxCacheTerms = 1 << 20
+	maxCacheTerms = 1 << 19
 )
 
 // NewLexicon returns an empty lexicon. It starts small enough to make for one query.
@@ -73,6 +74,8 @@ func (l *Lexicon) Intern(hash uint64) ID {
 	*slot = ID(len(l.hashes))
 	if 2*len(l.hashes) > len(l.table) {
 		l.table = make([]ID, 2*len(l.table))
+		// Growing by a quarter, as append does, would leave four times as much garbage.
+		l.hashes, l.tallies = slices.Grow(l.hashes, len(l.hashes)), slices.Grow(l.tallies, len(l.hashes))
 		for id, h := range l.hashes {
 			*l.slot(h) = ID(id + 1)
 		}
@@ -127,6 +130,9 @@ func (l *Lexicon) Count(text []byte) []Count {
 
 func (l *Lexicon) learn(key uint64, ident []byte) cached {
 	first := len(l.terms)
+	if cap(l.terms)-first < len(ident) {
+		l.terms = slices.Grow(l.terms, first+len(ident))
+	}
 	l.splitter.split(ident, func(term []byte, compound bool) {
 		t := l.Intern(xxh3.Hash(term)) << 1
 		if !compound {
