@@ -12,16 +12,42 @@ import (
 )
 
 // A Matcher finds the words of a query in text.
-type Matcher struct{ query *rank.Query }
+type Matcher struct {
+	query *rank.Query
+	// openings has a bit for the first two letters of each word of the query. Few
+	// identifiers have a piece that opens so, and only those need splitting.
+	openings [32]uint32
+}
 
 // NewMatcher returns a matcher for a query, which may be empty.
-func NewMatcher(query string) *Matcher { return &Matcher{rank.Parse(query)} }
+func NewMatcher(query string) *Matcher {
+	m := &Matcher{query: rank.Parse(query)}
+	for _, word := range words.Split(query) {
+		if len(word) > 1 && m.query.HasWord(word) {
+			m.openings[word[0]%32] |= 1 << (word[1] % 32) // both cases have the same low bits
+		}
+	}
+	return m
+}
+
+// appendWords appends the words of the query that an identifier holds.
+func (m *Matcher) appendWords(found []string, ident string) []string {
+	possible := false
+	for i := 0; i+1 < len(ident) && !possible; i++ {
+		opens := i == 0 || ident[i-1] == '_' || ident[i]-'A' < 26
+		possible = ident[i+1] >= utf8.RuneSelf || opens && m.openings[ident[i]%32]>>(ident[i+1]%32)&1 != 0
+	}
+	if !possible {
+		return found
+	}
+	return append(found, slices.DeleteFunc(words.Split(ident), func(word string) bool { return !m.query.HasWord(word) })...)
+}
 
 // Matches yields the start and end of each identifier that holds a word of the query.
 func (m *Matcher) Matches(line string) iter.Seq2[int, int] {
 	return func(yield func(int, int) bool) {
 		for start, end := range words.Identifiers([]byte(line)) {
-			if slices.ContainsFunc(words.Split(line[start:end]), m.query.HasWord) && !yield(start, end) {
+			if len(m.appendWords(nil, line[start:end])) > 0 && !yield(start, end) {
 				return
 			}
 		}
@@ -32,13 +58,21 @@ func (m *Matcher) Matches(line string) iter.Seq2[int, int] {
 // words and, where there is one, the declaration of symbol.
 func (m *Matcher) Window(lines []string, symbol string, n int) int {
 	found := make([][]string, len(lines))
-	for i, line := range lines {
-		found[i] = slices.DeleteFunc(words.Split(line), func(word string) bool { return !m.query.HasWord(word) })
+	text, line, lineStart := strings.Join(lines, "\n"), 0, 0
+	for start, end := range words.Identifiers([]byte(text)) {
+		for ; start > lineStart+len(lines[line]); line++ {
+			lineStart += len(lines[line]) + 1
+		}
+		found[line] = m.appendWords(found[line], text[start:end])
 	}
 	declaration := slices.IndexFunc(lines, func(line string) bool { return symbol != "" && declares(line, symbol) })
 	best, bestScore := 0, 0
+	var held []string
 	for start := range max(len(lines)-n+1, 1) {
-		held := slices.Concat(found[start:min(start+n, len(lines))]...)
+		held = held[:0]
+		for _, words := range found[start:min(start+n, len(lines))] {
+			held = append(held, words...)
+		}
 		slices.Sort(held)
 		score := min(len(held), 3) + 8*len(slices.Compact(held))
 		if start <= declaration && declaration < start+n {

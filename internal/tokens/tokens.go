@@ -35,7 +35,7 @@ func Estimate(text string) int {
 	for i := 0; i < len(text); {
 		if text[i] >= utf8.RuneSelf {
 			_, size := utf8.DecodeRuneInString(text[i:])
-			cost += [...]int{whole, 2 * whole / 3, 3 * whole / 2, 3 * whole}[size-1]
+			cost += [...]int{whole, 2 * whole / 3, 5 * whole / 4, 3 * whole}[size-1]
 			i += size
 			continue
 		}
@@ -62,5 +62,6 @@ func Estimate(text string) int {
 			}
 		}
 	}
+	cost += cost / 12 // a margin, for text that is denser than most code
 	return (cost + whole - 1) / whole
 }
