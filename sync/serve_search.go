@@ -20,10 +20,6 @@ import (
 // What a loan is charged, in bytes, beyond its vectors and their sign bits.
 const loanCost, lentEntryCost, lentChunkCost = 4096, 256, 128
 
-// loanShortlist is fixed so that a search scans once. On a million vectors of code,
-// letting it grow took twice as long and found no more of the nearest ten.
-const loanShortlist = 2000
-
 // A loan holds the vectors of one view, opened with keys that its owner lent. A key
 // is dropped once it has opened its entry. Nothing here is ever stored.
 type loan struct {
@@ -210,7 +206,7 @@ func (c *call) fill(ctx context.Context, l *loan) error {
 
 func (l *loan) add(id crypto.ID, e *Entry) bool {
 	if len(l.opened) == 0 {
-		index, err := vectorindex.New(e.Dimensions, vectorindex.Options{Shortlist: loanShortlist})
+		index, err := vectorindex.New(e.Dimensions, vectorindex.Options{})
 		if err != nil {
 			return false
 		}
