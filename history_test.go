@@ -3,6 +3,7 @@ package merkledex
 import (
 	"context"
 	"errors"
+	"flag"
 	"fmt"
 	"os"
 	"os/exec"
@@ -12,6 +13,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 )
 
 // record commits files, which need not differ, with a message.
@@ -306,5 +308,38 @@ func TestHistoryErrors(t *testing.T) {
 	t.Setenv("PATH", f.dir)
 	if _, err := ix.UpdateHistory(t.Context()); !errors.Is(err, ErrNoGit) {
 		t.Errorf("no git gives %v", err)
+	}
+}
+
+var historyCorpus = flag.String("history-corpus", "", "a git repository for BenchmarkHistory to read")
+
+// BenchmarkHistory times a first build, "git log -p" over the same commits, and a search.
+func BenchmarkHistory(b *testing.B) {
+	if *historyCorpus == "" {
+		b.Skip("name a repository with -history-corpus")
+	}
+	seconds := map[string]float64{}
+	timed := func(unit string, work func() error) {
+		start := time.Now()
+		if err := work(); err != nil {
+			b.Fatal(err)
+		}
+		seconds[unit] += time.Since(start).Seconds()
+	}
+	for b.Loop() {
+		ix, err := Open(*historyCorpus, Options{Home: b.TempDir()})
+		if err != nil {
+			b.Fatal(err)
+		}
+		timed("git-log-s", exec.Command("git", "-C", *historyCorpus, "log", "-p").Run)
+		timed("build-s", func() error { _, err := ix.UpdateHistory(b.Context()); return err })
+		timed("search-s", func() error {
+			_, err := ix.History(b.Context(), "fix a crash on empty input", HistoryOptions{})
+			return err
+		})
+		ix.Close()
+	}
+	for unit, total := range seconds {
+		b.ReportMetric(total/float64(b.N), unit)
 	}
 }

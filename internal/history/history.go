@@ -123,6 +123,16 @@ func (ix *Index) Search(ctx context.Context, r Request) (results Results, err er
 	}
 }
 
+// weights stand in for the model of files, which mostly weighs paths and
+// declarations. A commit's subject is what it declares.
+func weights() *rank.Weights {
+	model := rank.Model{Linear: rank.Features{rank.ChunkLead: 5, rank.FileLead: 5, rank.DeclaredShare: 3, rank.Cosine: 5}}
+	return &rank.Weights{
+		Question: model, Report: model,
+		Gate: rank.Gate{Linear: rank.Features{rank.FileShare: 6, rank.DeclaredShare: 2}, Bias: -3},
+	}
+}
+
 // search leaves out, as stale, a commit that was indexed under other rules.
 func (ix *Index) search(ctx context.Context, m *store.HistoryManifest, repo *repository, r Request) (results Results, stale bool, err error) {
 	s := readState(m)
@@ -131,7 +141,7 @@ func (ix *Index) search(ctx context.Context, m *store.HistoryManifest, repo *rep
 	}
 	results = Results{Commits: m.View.Len(), Pending: s.Pending, Detail: s.Detail}
 	const chunksPerCommit = 4
-	request := rank.Request{Query: r.Query, Limit: chunksPerCommit * r.Limit, Semantic: r.Semantic, Workers: ix.Workers}
+	request := rank.Request{Query: r.Query, Limit: chunksPerCommit * r.Limit, Semantic: r.Semantic, Workers: ix.Workers, Weights: weights()}
 	if !r.Lexical {
 		request.Model = s.Recipe.Model
 	}
