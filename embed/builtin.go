@@ -22,7 +22,7 @@ const (
 )
 
 // Builtin returns the model that is compiled in. It has one vector for each word,
-// and a text's vector is their weighted sum, so the order of words plays no part.
+// and a text's vector is their weighted sum, in which early words count more.
 // Identifiers count as the words that they are made of.
 //
 // Vectors have unit length, except that a text with no words gives zeros. They are

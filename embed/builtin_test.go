@@ -40,13 +40,13 @@ func TestVectorIsThePooledOneAtUnitLength(t *testing.T) {
 	table := wordvec.Builtin()
 	rapid.Check(t, func(t *rapid.T) {
 		text := rapid.String().Draw(t, "text") + rapid.StringMatching(`( retry| parseJSON| max_size|\xff){1,9} end`).Draw(t, "code")
-		tally := map[string]uint32{}
-		for _, word := range words.Split(text) {
-			tally[word]++
-		}
+		var seen []string
 		var rows, counts []uint32
-		for word, n := range tally {
-			rows, counts = append(rows, table.Row(words.Hash(word))), append(counts, n)
+		for _, word := range words.Split(text) {
+			if !slices.Contains(seen, word) {
+				seen, rows, counts = append(seen, word), append(rows, table.Row(words.Hash(word))), append(counts, 0)
+			}
+			counts[slices.Index(seen, word)]++
 		}
 		pooled := make([]int8, wordvec.Dimensions)
 		table.Pool(rows, counts, pooled)

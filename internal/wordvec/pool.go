@@ -6,43 +6,61 @@ import (
 )
 
 const (
-	// maxCount keeps a weight, scale × √count, within an int16.
+	// maxCount keeps a weight, scale × emphasis, within an int16.
 	maxCount = 1024
 	// blockRows is how many rows a kernel sums at once. So many products of an
 	// int16 and an int8 cannot overflow an int32.
 	blockRows = 256
+	// A word in halfPlace counts half as much as the first. Emphasis stops
+	// falling at lastPlace, so that the end of a long text is still heard.
+	halfPlace = 20
+	lastPlace = 80
 )
+
+// Emphasis is how much a word counts in a text, given how many distinct words come
+// before its first use and how often it is used. Early words count more, since a
+// chunk opens with its comment and its name, and a report with its title.
+func Emphasis(place int, count uint32) float64 {
+	// Each operation is correctly rounded and none adds, so no compiler can fuse.
+	return math.Sqrt(float64(min(count, maxCount))) * decay[min(place, lastPlace)]
+}
+
+// decay spares a division for each word.
+var decay = func() (byPlace [lastPlace + 1]float64) {
+	for place := range byPlace {
+		byPlace[place] = halfPlace / float64(halfPlace+place)
+	}
+	return byPlace
+}()
 
 // sums is a pooled vector before it is quantised.
 type sums [Dimensions]int32
 
 // Pool writes a text's vector to out[:Dimensions]: the sum of its words' rows, each
-// weighted by the square root of its count, scaled so that the largest component is
-// ±127. No words give zeros. A count above 1,024 counts as 1,024.
+// weighted by its [Emphasis], scaled so that the largest component is ±127.
+// No words give zeros. A count above 1,024 counts as 1,024.
 //
-// The rows come from [Model.Row], one for each distinct word. Their order does not
-// matter, every machine gives the same bytes, and nothing is allocated.
+// The rows come from [Model.Row], one for each distinct word, in order of first
+// use. Every machine gives the same bytes, and nothing is allocated.
 func (m *Model) Pool(rows []uint32, counts []uint32, out []int8) {
 	var sum sums
 	if len(rows) <= blockRows {
-		m.sumBlock(&sum, rows, counts)
+		m.sumBlock(&sum, rows, counts, 0)
 	} else {
 		m.sumLong(&sum, rows, counts)
 	}
 	quantise((*[Dimensions]int8)(out), &sum)
 }
 
-// sumBlock sets a zero sum from at most blockRows rows.
-func (m *Model) sumBlock(sum *sums, rows, counts []uint32) {
+// sumBlock sets a zero sum from at most blockRows rows, which start at a place in the text.
+func (m *Model) sumBlock(sum *sums, rows, counts []uint32, place int) {
 	if len(rows) == 0 {
 		return
 	}
 	var weights [blockRows]int32
 	for i, row := range rows {
 		// This look-up is also the bounds check for the kernels.
-		weight := int32(m.scale(row))
-		// One correctly rounded operation on an exact product: nothing to fuse.
-		weights[i] = int32(math.Sqrt(float64(weight * weight * int32(min(counts[i], maxCount)))))
+		weights[i] = int32(float64(m.scale(row)) * Emphasis(place+i, counts[i]))
 	}
 	sumRows(sum, m.vectors, rows, &weights)
 }
@@ -52,7 +70,7 @@ func (m *Model) sumLong(sum *sums, rows, counts []uint32) {
 	var total [Dimensions]int64
 	for start := 0; start < len(rows); start += blockRows {
 		var block sums
-		m.sumBlock(&block, rows[start:min(start+blockRows, len(rows))], counts[start:])
+		m.sumBlock(&block, rows[start:min(start+blockRows, len(rows))], counts[start:], start)
 		for d, x := range &block {
 			total[d] += int64(x)
 		}

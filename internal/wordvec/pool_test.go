@@ -55,7 +55,7 @@ func TestPoolFollowsItsDefinition(t *testing.T) {
 		var want [Dimensions]float64
 		for i, row := range rows {
 			for d, x := range &vectors[row] {
-				want[d] += float64(x) * math.Sqrt(float64(min(counts[i], maxCount)))
+				want[d] += float64(x) * math.Sqrt(float64(min(counts[i], 1024))) / (1 + float64(min(i, 80))/20)
 			}
 		}
 		peak := max(slices.Max(want[:]), -slices.Min(want[:]))
@@ -67,11 +67,6 @@ func TestPoolFollowsItsDefinition(t *testing.T) {
 		}
 		if max(slices.Max(got), -slices.Min(got)) != 127 {
 			t.Fatalf("no component is ±127: %v", got)
-		}
-		slices.Reverse(rows)
-		slices.Reverse(counts)
-		if !slices.Equal(got, pool(m, rows, counts)) {
-			t.Fatal("the order of rows changed the result")
 		}
 	})
 }

@@ -3,8 +3,10 @@ package main
 import (
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 
+	"github.com/merkledex/merkledex/chunk"
 	"github.com/merkledex/merkledex/internal/words"
 )
 
@@ -14,7 +16,7 @@ type term struct {
 	count uint32
 }
 
-// A bag is the distinct words of a text.
+// A bag is the distinct words of a text, in order of first use.
 type bag []term
 
 // A pair is a query and texts of which any one answers it.
@@ -27,29 +29,42 @@ type pair struct {
 type kind int
 
 const (
-	commentToCode  kind = iota // a comment's first sentence, and the code after it
-	commentToChunk             // the same sentence, and the chunk that has it
-	nameToChunk                // a declared name, and the chunk that has it
-	nameToFile                 // a name declared at the top level, and its file's chunks
-	pathToFile                 // a file's name, and its chunks
+	commentToCode kind = iota // a comment's first sentence, and the code after it
+	summaryToFile             // the same for a file's first comments, and its chunks
+	typeToChunk               // a type's or module's name, and the chunk that declares it
+	nameToFile                // a type's or function's name, and its file's chunks
+	pathToFile                // a file's folder and name, and its chunks
+	commitToFile              // a small commit's subject, and the chunks of a file that it changed
+	headingToText             // a heading in the documentation, and the text below it
 	kinds
 )
 
 // share returns how often a kind is drawn, relative to the others.
 func (k kind) share() float64 {
-	if k == commentToCode {
+	switch k {
+	case commentToCode:
 		return 3
+	case commitToFile:
+		return 2
+	case pathToFile:
+		return 1.5
+	default:
+		return 1
 	}
-	return 1
 }
 
-// The fewest distinct words that make a sentence and an answer.
 const (
+	// The fewest distinct words that make a sentence, a commit's subject and an answer.
 	minSentence = 3
+	minSubject  = 4
 	minAnswer   = 5
+	// summaries is how many of a file's first comments speak for all of it.
+	summaries = 2
+	// maxSection is how many bytes below a heading answer it.
+	maxSection = 1200
 )
 
-// A project holds the pairs of one repository, in the order of their files.
+// A project holds the pairs of one repository.
 type project [kinds][]pair
 
 // A corpus is all the training data, with words numbered by a lexicon.
@@ -70,64 +85,86 @@ type usage struct {
 
 func readCorpus(dir string, repositories []repository) (*corpus, error) {
 	c := &corpus{lexicon: words.NewLexicon()}
+	chunker := chunk.New(chunk.Options{})
+	defer chunker.Close()
 	for _, r := range repositories {
-		sources, err := r.sources(dir, isOwnCode)
+		sources, err := r.sources(dir)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", r.name, err)
 		}
-		c.addProject(sources)
+		subjects, err := r.subjects(dir)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", r.name, err)
+		}
+		c.projects = append(c.projects, project{})
+		for _, s := range sources {
+			c.addFile(chunker, s, subjects[s.path])
+		}
 	}
 	return c, nil
 }
 
-func (c *corpus) addProject(sources []source) {
-	c.projects = append(c.projects, project{})
-	for _, s := range sources {
-		c.addFile(s)
+// addFile takes a file, and the subjects of the commits that changed it.
+func (c *corpus) addFile(chunker *chunk.Chunker, s source, subjects []string) {
+	text := chunk.Decode(s.text)
+	f := chunker.Split(chunk.Language(s.path), text)
+	if f.Generated {
+		return
+	}
+	c.files++
+	var chunks []bag
+	for _, piece := range f.Chunks {
+		chunks = append(chunks, c.observe(text[piece.Start:piece.End]))
+	}
+	if isProse(s.path) {
+		for _, section := range f.Symbols {
+			heading := section.Name
+			below := text[heading.End:max(heading.End, min(section.End, heading.End+maxSection))]
+			c.addPair(headingToText, c.bag(text[heading.Start:heading.End]), c.bag(below))
+		}
+		return
+	}
+	c.addNames(text, f, chunks)
+	c.addComments(text, f.Comments, chunks)
+	name, _, _ := strings.Cut(path.Base(s.path), ".")
+	c.addPair(pathToFile, c.bag([]byte(path.Base(path.Dir(s.path))+" "+name)), chunks...)
+	for _, subject := range subjects {
+		if query := c.bag([]byte(subject)); len(query) >= minSubject {
+			c.addPair(commitToFile, query, chunks...)
+		}
 	}
 }
 
-func (c *corpus) addFile(s source) {
-	c.files++
-	syntax, _ := syntaxOf(s.path)
-	lines := splitLines(s.text, syntax)
-	var chunks, topNames []bag
-	for first, end := 0, 0; first < len(lines); first = end {
-		end = first + chunkLength(lines[first:])
-		text := s.text[lines[first].start:lines[end-1].end]
-		if len(text) > 2*maxChunk {
-			continue // such long lines hold data
+func (c *corpus) addNames(text []byte, f *chunk.File, chunks []bag) {
+	for _, symbol := range f.Symbols {
+		name := c.bag(text[symbol.Name.Start:symbol.Name.End])
+		if symbol.Kind == chunk.Type || symbol.Kind == chunk.Function {
+			c.addPair(nameToFile, name, chunks...)
 		}
-		chunk := c.observe(text)
-		if syntax.prose {
+		if symbol.Kind == chunk.Type || symbol.Kind == chunk.Module {
+			if i := slices.IndexFunc(f.Chunks, func(piece chunk.Chunk) bool { return symbol.Name.Start < piece.End }); i >= 0 {
+				c.addPair(typeToChunk, name, chunks[i])
+			}
+		}
+	}
+}
+
+func (c *corpus) addComments(text []byte, comments []chunk.Span, chunks []bag) {
+	sentences := 0
+	for i, comment := range comments {
+		sentence := c.bag(summary(text[comment.Start:comment.End]))
+		if len(sentence) < minSentence {
 			continue
 		}
-		chunks = append(chunks, chunk)
-		for i := first; i < end; i++ {
-			if name := c.bag(declaredName(lines[i])); len(name) > 0 {
-				c.addPair(nameToChunk, name, chunk)
-				if indented := s.text[lines[i].start] <= ' '; !indented {
-					topNames = append(topNames, name)
-				}
-			}
-			if i > 0 && lines[i-1].comment {
-				continue
-			}
-			if sentence := c.bag(summary(lines[i:])); len(sentence) >= minSentence {
-				c.addPair(commentToChunk, sentence, chunk)
-				c.addPair(commentToCode, sentence, c.bag(described(lines, i, syntax)))
-			}
+		c.addPair(commentToCode, sentence, c.bag(described(text, comments[i:])))
+		if sentences++; sentences <= summaries {
+			c.addPair(summaryToFile, sentence, chunks...)
 		}
 	}
-	for _, name := range topNames {
-		c.addPair(nameToFile, name, chunks...)
-	}
-	name, _, _ := strings.Cut(path.Base(s.path), ".")
-	c.addPair(pathToFile, c.bag([]byte(name)), chunks...)
 }
 
 func (c *corpus) addPair(k kind, query bag, answers ...bag) {
-	if len(query) > 0 && len(answers) > 0 && len(answers[0]) >= minAnswer {
+	if len(query) > 0 && slices.ContainsFunc(answers, func(b bag) bool { return len(b) >= minAnswer }) {
 		p := &c.projects[len(c.projects)-1]
 		p[k] = append(p[k], pair{query, answers})
 		c.pairs[k]++
@@ -150,11 +187,11 @@ func (c *corpus) bag(text []byte) bag {
 
 // observe returns the words of a chunk, and counts their usage.
 func (c *corpus) observe(text []byte) bag {
-	chunk := c.bag(text)
+	b := c.bag(text)
 	c.chunks++
 	c.usage = append(c.usage, make([]usage, c.lexicon.Len()-len(c.usage))...)
 	hasNewWord := false
-	for _, t := range chunk {
+	for _, t := range b {
 		u := &c.usage[t.word]
 		hasNewWord = hasNewWord || u.chunks == 0
 		u.chunks++
@@ -168,5 +205,5 @@ func (c *corpus) observe(text []byte) bag {
 			c.usage[c.lexicon.Intern(words.Hash(word))].prefix = words.Hash(word[:min(len(word), prefixLength)])
 		}
 	}
-	return chunk
+	return b
 }

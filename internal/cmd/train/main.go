@@ -3,7 +3,7 @@
 //
 //	go run ./internal/cmd/train -repos DIR -out internal/wordvec/builtin.bin
 //
-// DIR holds a clone of each repository, bare or not, at OWNER+NAME/repo.
+// DIR holds a clone of each repository with its history, bare or not, at OWNER+NAME/repo.
 package main
 
 import (

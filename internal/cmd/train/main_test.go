@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"reflect"
 	"strings"
 	"testing"
 
@@ -17,7 +18,8 @@ import (
 const topics = 40
 
 // makeRepository commits a file for each topic, whose comment says "sayN" and
-// whose code says "doN". It returns the flags that train on it.
+// whose code says "doN", and then makes one small commit. It returns the flags
+// that train on it.
 func makeRepository(t *testing.T) []string {
 	t.Helper()
 	if _, err := exec.LookPath("git"); err != nil {
@@ -49,6 +51,10 @@ func makeRepository(t *testing.T) []string {
 	git("init", "-q")
 	git("add", ".")
 	git("commit", "-qm", "Start")
+	write(filepath.Join(clone, "late.go"), "var late int\n")
+	write(filepath.Join(clone, "late_test.go"), "var check int\n")
+	git("add", ".")
+	git("commit", "-qm", "Add one more file (#12)")
 	list := filepath.Join(dir, "list.txt")
 	write(list, "owner/name "+git("rev-parse", "HEAD")+" MIT\n")
 	return []string{"-repos", dir, "-list", list}
@@ -132,6 +138,22 @@ func TestVendoredCodeIsLeftOut(t *testing.T) {
 	}
 	if !known("argument") || known("borrowed") {
 		t.Errorf("knows the repository's own word: %v; knows the vendored word: %v", known("argument"), known("borrowed"))
+	}
+}
+
+func TestSubjectsOfSmallCommits(t *testing.T) {
+	args := makeRepository(t)
+	list, err := os.ReadFile(args[3])
+	if err != nil {
+		t.Fatal(err)
+	}
+	repositories, err := parseList(string(list))
+	if err != nil {
+		t.Fatal(err)
+	}
+	got, err := repositories[0].subjects(args[1])
+	if want := map[string][]string{"late.go": {"Add one more file "}}; err != nil || !reflect.DeepEqual(got, want) {
+		t.Errorf("got %q and error %v, want %q", got, err, want)
 	}
 }
 

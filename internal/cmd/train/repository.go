@@ -9,11 +9,18 @@ import (
 	"os/exec"
 	"path"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 )
 
-const maxFileSize = 300 << 10 // larger files are mostly generated
+const (
+	maxFileSize = 300 << 10 // larger files are mostly generated
+	maxCommits  = 4000      // of each repository, newest first
+	// A commit's subject describes its files if it changes at most so many, and so many of code.
+	maxChanged     = 6
+	maxChangedCode = 2
+)
 
 // A repository is one line of the list of training data.
 type repository struct{ name, commit string }
@@ -55,8 +62,8 @@ type source struct {
 	text []byte
 }
 
-// sources returns the files that keep accepts, in the order of their paths.
-func (r repository) sources(dir string, keep func(path string) bool) ([]source, error) {
+// sources returns the files that isOwn accepts, in the order of their paths.
+func (r repository) sources(dir string) ([]source, error) {
 	listing, err := r.git(dir, nil, "ls-tree", "-rz", r.commit)
 	if err != nil {
 		return nil, err
@@ -64,7 +71,7 @@ func (r repository) sources(dir string, keep func(path string) bool) ([]source, 
 	var paths []string
 	var request bytes.Buffer
 	for entry := range strings.SplitSeq(string(listing), "\x00") {
-		if meta, name, _ := strings.Cut(entry, "\t"); strings.HasPrefix(meta, "100") && keep(name) {
+		if meta, name, _ := strings.Cut(entry, "\t"); strings.HasPrefix(meta, "100") && isOwn(name) {
 			paths = append(paths, name)
 			fmt.Fprintln(&request, strings.Fields(meta)[2])
 		}
@@ -90,15 +97,47 @@ func (r repository) sources(dir string, keep func(path string) bool) ([]source, 
 	return all, nil
 }
 
-// isOwnCode reports whether a path is in a known language and is neither a test
+// subjects returns, by path, the subjects of the small commits that changed a file of code.
+func (r repository) subjects(dir string) (map[string][]string, error) {
+	log, err := r.git(dir, nil, "log", "--no-merges", "--no-renames", "--no-show-signature", "--name-only", "-z",
+		"--format=%x01%s", "-n", strconv.Itoa(maxCommits), r.commit)
+	if err != nil {
+		return nil, err
+	}
+	byPath := map[string][]string{}
+	for commit := range strings.SplitSeq(string(log), "\x01") {
+		subject, names, _ := strings.Cut(commit, "\x00\n")
+		subject, _, _ = strings.Cut(subject, "(#") // the number of a pull request
+		changed := strings.Split(strings.TrimSuffix(names, "\x00"), "\x00")
+		if len(changed) > maxChanged {
+			continue
+		}
+		code := slices.DeleteFunc(changed, func(name string) bool { return !isOwn(name) || isProse(name) })
+		if len(code) > maxChangedCode {
+			continue
+		}
+		for _, name := range code {
+			byPath[name] = append(byPath[name], subject)
+		}
+	}
+	return byPath, nil
+}
+
+func isProse(name string) bool { return path.Ext(name) == ".md" }
+
+// isOwn reports whether a path is code or documentation, and is neither a test
 // nor a copy of another project, whose licence may differ.
-func isOwnCode(name string) bool {
-	if _, ok := syntaxOf(name); !ok {
+func isOwn(name string) bool {
+	switch path.Ext(name) {
+	case ".go", ".rs", ".java", ".kt", ".scala", ".c", ".h", ".cc", ".cpp", ".hpp", ".cs", ".js", ".mjs", ".ts", ".tsx",
+		".php", ".swift", ".zig", ".py", ".ex", ".rb", ".sh", ".bash", ".zsh", ".hs", ".lua", ".md":
+	default:
 		return false
 	}
 	name = strings.ToLower(name)
 	for part := range strings.SplitSeq(path.Dir(name), "/") {
-		switch strings.Trim(part, "_.") {
+		part = strings.Trim(part, "_.")
+		switch part[strings.LastIndexByte(part, '.')+1:] { // as in "Project.Tests"
 		case "vendor", "vendored", "third_party", "third-party", "thirdparty", "3rdparty", "deps", "external",
 			"extern", "bundled", "contrib", "node_modules", "dist", "generated", "assets", "static", "msinttypes",
 			"test", "tests", "testdata", "spec", "fixtures", "github", "changelog", "changelogs":

@@ -6,12 +6,9 @@ import (
 	"sort"
 )
 
-const (
-	// groupSize pairs in a row come from one project, and runLength of those from
-	// neighbouring code: telling such texts apart is what a search has to do.
-	groupSize = 64
-	runLength = 4
-)
+// groupSize pairs in a row are of one kind and from one project. They are each
+// other's hard negatives: telling such texts apart is what a search has to do.
+const groupSize = 64
 
 // A sampler draws batches of pairs.
 type sampler struct {
@@ -44,15 +41,11 @@ func newSampler(c *corpus, seed uint64) *sampler {
 // batch returns batchSize queries and then their answers, valid until the next call.
 func (s *sampler) batch() []bag {
 	var pool []pair
-	var at int
 	for i := range batchSize {
 		if i%groupSize == 0 {
 			pool = s.pools[sort.SearchFloat64s(s.limits, s.random.Float64()*s.limits[len(s.limits)-1])]
 		}
-		if i%runLength == 0 {
-			at = s.random.IntN(len(pool))
-		}
-		p := pool[(at+i%runLength)%len(pool)]
+		p := pool[s.random.IntN(len(pool))]
 		s.texts[i], s.texts[batchSize+i] = p.query, p.answers[s.random.IntN(len(p.answers))]
 	}
 	return s.texts[:]

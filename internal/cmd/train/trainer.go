@@ -1,5 +1,7 @@
 package main
 
+import "github.com/merkledex/merkledex/internal/wordvec"
+
 const (
 	defaultSteps = 4000
 	// finalRate is what the learning rates fall to, as a share of the first.
@@ -66,9 +68,9 @@ func (t *trainer) step(progress float32) float64 {
 func (t *trainer) pool(i int, text bag) {
 	m := &t.texts[i]
 	m.reset()
-	for _, term := range text {
+	for place, term := range text {
 		row := t.table.rowOf[term.word]
-		m.add(row, t.table.weights[row]*sqrt(float32(term.count)))
+		m.add(row, t.table.weights[row]*float32(wordvec.Emphasis(place, term.count)))
 	}
 	m.sum(&t.units[i], t.table.directions)
 	factor := normalise(&t.units[i])
