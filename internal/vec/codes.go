@@ -66,15 +66,6 @@ func SetCode(codes []byte, row int, v []int8) {
 	}
 }
 
-// MoveCode copies the code of one row over that of another.
-func MoveCode(codes []byte, to, from, dims int) {
-	size := CodesSize(BlockRows, dims)
-	dst, src := codes[to/BlockRows*size:][:size], codes[from/BlockRows*size:][:size]
-	for column := 0; column < size; column += BlockRows {
-		dst[column+to%BlockRows] = src[column+from%BlockRows]
-	}
-}
-
 // positiveBits sets bit i where byte i of x is a positive int8.
 func positiveBits(x uint64) byte {
 	const (

@@ -57,4 +57,18 @@ func fineDotsSIMD(dst *int32, query *int16, values *int8, rows *uint32, n, width
 func prefetchSIMD(start *byte, rows *uint32, n, stride, size int)
 
 //go:noescape
-func estimateSIMD(values *float32, passed *uint64, scores *uint16, gains, anchors, biases *float32, terms *[4]float32, blocks int)
+func estimateSIMD(passed *uint64, scores *int16, gains, anchors, biases *float32, terms *[4]float32, blocks int)
+
+func (k kernel) countSIMD(scores, prior *int16, passed *uint64, block, next *byte, offsets *uint32, heavy, light, threshold int) {
+	if k == avx512 {
+		countAVX512(scores, prior, passed, block, next, offsets, heavy, light, threshold)
+	} else {
+		countAVX2(scores, prior, passed, block, next, offsets, heavy, light, threshold)
+	}
+}
+
+//go:noescape
+func countAVX2(scores, prior *int16, passed *uint64, block, next *byte, offsets *uint32, heavy, light, threshold int)
+
+//go:noescape
+func countAVX512(scores, prior *int16, passed *uint64, block, next *byte, offsets *uint32, heavy, light, threshold int)

@@ -516,7 +516,7 @@ row:
 	ANDQ  $-64, DI
 
 line:
-	PREFETCHT0 (DI)
+	PREFETCHT1 (DI)
 	ADDQ       $0x40, DI
 	CMPQ       DI, R8
 	JB         line
@@ -525,126 +525,1602 @@ line:
 	JNZ        row
 	RET
 
-// func estimateSIMD(values *float32, passed *uint64, scores *uint16, gains *float32, anchors *float32, biases *float32, terms *[4]float32, blocks int)
+// func estimateSIMD(passed *uint64, scores *int16, gains *float32, anchors *float32, biases *float32, terms *[4]float32, blocks int)
 // Requires: AVX, AVX2
-TEXT ·estimateSIMD(SB), NOSPLIT, $0-64
-	MOVQ         values+0(FP), AX
-	MOVQ         passed+8(FP), CX
-	MOVQ         scores+16(FP), DX
-	MOVQ         gains+24(FP), BX
-	MOVQ         anchors+32(FP), SI
-	MOVQ         biases+40(FP), DI
-	MOVQ         terms+48(FP), R8
-	MOVQ         blocks+56(FP), R9
-	VBROADCASTSS (R8), Y0
-	VBROADCASTSS 4(R8), Y1
-	VBROADCASTSS 8(R8), Y2
-	VBROADCASTSS 12(R8), Y3
+TEXT ·estimateSIMD(SB), NOSPLIT, $0-56
+	MOVQ         passed+0(FP), AX
+	MOVQ         scores+8(FP), CX
+	MOVQ         gains+16(FP), DX
+	MOVQ         anchors+24(FP), BX
+	MOVQ         biases+32(FP), SI
+	MOVQ         terms+40(FP), DI
+	MOVQ         blocks+48(FP), R8
+	VBROADCASTSS (DI), Y0
+	VBROADCASTSS 4(DI), Y1
+	VBROADCASTSS 8(DI), Y2
+	VBROADCASTSS 12(DI), Y3
 
 block:
-	VPMOVZXWD (DX), Y4
+	VPMOVSXWD (CX), Y4
 	VCVTDQ2PS Y4, Y4
 	VMULPS    Y0, Y4, Y4
 	VADDPS    Y1, Y4, Y4
-	VMULPS    (BX), Y4, Y4
-	VMULPS    (SI), Y2, Y5
+	VMULPS    (DX), Y4, Y4
+	VMULPS    (BX), Y2, Y5
 	VADDPS    Y5, Y4, Y4
-	VSUBPS    (DI), Y4, Y4
-	VMOVUPS   Y4, (AX)
+	VSUBPS    (SI), Y4, Y4
 	VCMPPS    $0x1d, Y3, Y4, Y4
-	VMOVMSKPS Y4, R8
-	MOVB      R8, (CX)
-	VPMOVZXWD 16(DX), Y4
+	VMOVMSKPS Y4, DI
+	MOVB      DI, (AX)
+	VPMOVSXWD 16(CX), Y4
 	VCVTDQ2PS Y4, Y4
 	VMULPS    Y0, Y4, Y4
 	VADDPS    Y1, Y4, Y4
-	VMULPS    32(BX), Y4, Y4
-	VMULPS    32(SI), Y2, Y5
+	VMULPS    32(DX), Y4, Y4
+	VMULPS    32(BX), Y2, Y5
 	VADDPS    Y5, Y4, Y4
-	VSUBPS    32(DI), Y4, Y4
-	VMOVUPS   Y4, 32(AX)
+	VSUBPS    32(SI), Y4, Y4
 	VCMPPS    $0x1d, Y3, Y4, Y4
-	VMOVMSKPS Y4, R8
-	MOVB      R8, 1(CX)
-	VPMOVZXWD 32(DX), Y4
+	VMOVMSKPS Y4, DI
+	MOVB      DI, 1(AX)
+	VPMOVSXWD 32(CX), Y4
 	VCVTDQ2PS Y4, Y4
 	VMULPS    Y0, Y4, Y4
 	VADDPS    Y1, Y4, Y4
-	VMULPS    64(BX), Y4, Y4
-	VMULPS    64(SI), Y2, Y5
+	VMULPS    64(DX), Y4, Y4
+	VMULPS    64(BX), Y2, Y5
 	VADDPS    Y5, Y4, Y4
-	VSUBPS    64(DI), Y4, Y4
-	VMOVUPS   Y4, 64(AX)
+	VSUBPS    64(SI), Y4, Y4
 	VCMPPS    $0x1d, Y3, Y4, Y4
-	VMOVMSKPS Y4, R8
-	MOVB      R8, 2(CX)
-	VPMOVZXWD 48(DX), Y4
+	VMOVMSKPS Y4, DI
+	MOVB      DI, 2(AX)
+	VPMOVSXWD 48(CX), Y4
 	VCVTDQ2PS Y4, Y4
 	VMULPS    Y0, Y4, Y4
 	VADDPS    Y1, Y4, Y4
-	VMULPS    96(BX), Y4, Y4
-	VMULPS    96(SI), Y2, Y5
+	VMULPS    96(DX), Y4, Y4
+	VMULPS    96(BX), Y2, Y5
 	VADDPS    Y5, Y4, Y4
-	VSUBPS    96(DI), Y4, Y4
-	VMOVUPS   Y4, 96(AX)
+	VSUBPS    96(SI), Y4, Y4
 	VCMPPS    $0x1d, Y3, Y4, Y4
-	VMOVMSKPS Y4, R8
-	MOVB      R8, 3(CX)
-	VPMOVZXWD 64(DX), Y4
+	VMOVMSKPS Y4, DI
+	MOVB      DI, 3(AX)
+	VPMOVSXWD 64(CX), Y4
 	VCVTDQ2PS Y4, Y4
 	VMULPS    Y0, Y4, Y4
 	VADDPS    Y1, Y4, Y4
-	VMULPS    128(BX), Y4, Y4
-	VMULPS    128(SI), Y2, Y5
+	VMULPS    128(DX), Y4, Y4
+	VMULPS    128(BX), Y2, Y5
 	VADDPS    Y5, Y4, Y4
-	VSUBPS    128(DI), Y4, Y4
-	VMOVUPS   Y4, 128(AX)
+	VSUBPS    128(SI), Y4, Y4
 	VCMPPS    $0x1d, Y3, Y4, Y4
-	VMOVMSKPS Y4, R8
-	MOVB      R8, 4(CX)
-	VPMOVZXWD 80(DX), Y4
+	VMOVMSKPS Y4, DI
+	MOVB      DI, 4(AX)
+	VPMOVSXWD 80(CX), Y4
 	VCVTDQ2PS Y4, Y4
 	VMULPS    Y0, Y4, Y4
 	VADDPS    Y1, Y4, Y4
-	VMULPS    160(BX), Y4, Y4
-	VMULPS    160(SI), Y2, Y5
+	VMULPS    160(DX), Y4, Y4
+	VMULPS    160(BX), Y2, Y5
 	VADDPS    Y5, Y4, Y4
-	VSUBPS    160(DI), Y4, Y4
-	VMOVUPS   Y4, 160(AX)
+	VSUBPS    160(SI), Y4, Y4
 	VCMPPS    $0x1d, Y3, Y4, Y4
-	VMOVMSKPS Y4, R8
-	MOVB      R8, 5(CX)
-	VPMOVZXWD 96(DX), Y4
+	VMOVMSKPS Y4, DI
+	MOVB      DI, 5(AX)
+	VPMOVSXWD 96(CX), Y4
 	VCVTDQ2PS Y4, Y4
 	VMULPS    Y0, Y4, Y4
 	VADDPS    Y1, Y4, Y4
-	VMULPS    192(BX), Y4, Y4
-	VMULPS    192(SI), Y2, Y5
+	VMULPS    192(DX), Y4, Y4
+	VMULPS    192(BX), Y2, Y5
 	VADDPS    Y5, Y4, Y4
-	VSUBPS    192(DI), Y4, Y4
-	VMOVUPS   Y4, 192(AX)
+	VSUBPS    192(SI), Y4, Y4
 	VCMPPS    $0x1d, Y3, Y4, Y4
-	VMOVMSKPS Y4, R8
-	MOVB      R8, 6(CX)
-	VPMOVZXWD 112(DX), Y4
+	VMOVMSKPS Y4, DI
+	MOVB      DI, 6(AX)
+	VPMOVSXWD 112(CX), Y4
 	VCVTDQ2PS Y4, Y4
 	VMULPS    Y0, Y4, Y4
 	VADDPS    Y1, Y4, Y4
-	VMULPS    224(BX), Y4, Y4
-	VMULPS    224(SI), Y2, Y5
+	VMULPS    224(DX), Y4, Y4
+	VMULPS    224(BX), Y2, Y5
 	VADDPS    Y5, Y4, Y4
-	VSUBPS    224(DI), Y4, Y4
-	VMOVUPS   Y4, 224(AX)
+	VSUBPS    224(SI), Y4, Y4
 	VCMPPS    $0x1d, Y3, Y4, Y4
-	VMOVMSKPS Y4, R8
-	MOVB      R8, 7(CX)
-	ADDQ      $0x00000100, AX
+	VMOVMSKPS Y4, DI
+	MOVB      DI, 7(AX)
+	ADDQ      $0x00000100, DX
 	ADDQ      $0x00000100, BX
 	ADDQ      $0x00000100, SI
-	ADDQ      $0x00000100, DI
-	ADDQ      $0x00000080, DX
-	ADDQ      $0x08, CX
-	DECQ      R9
+	ADDQ      $0x00000080, CX
+	ADDQ      $0x08, AX
+	DECQ      R8
 	JNZ       block
+	VZEROUPPER
+	RET
+
+// func countAVX2(scores *int16, prior *int16, passed *uint64, block *byte, next *byte, offsets *uint32, heavy int, light int, threshold int)
+// Requires: AVX, AVX2, MMX+
+TEXT ·countAVX2(SB), NOSPLIT, $0-72
+	MOVQ  block+24(FP), AX
+	MOVQ  next+32(FP), CX
+	MOVQ  offsets+40(FP), DX
+	VPXOR Y0, Y0, Y0
+	VPXOR Y1, Y1, Y1
+	VPXOR Y2, Y2, Y2
+	VPXOR Y3, Y3, Y3
+	VPXOR Y4, Y4, Y4
+	VPXOR Y5, Y5, Y5
+	VPXOR Y6, Y6, Y6
+	VPXOR Y7, Y7, Y7
+	MOVQ  heavy+48(FP), BX
+
+heavyAgainst0:
+	MOVL         (DX), SI
+	VMOVDQU      (AX)(SI*1), Y8
+	PREFETCHT1   (CX)(SI*1)
+	MOVL         4(DX), SI
+	VMOVDQU      (AX)(SI*1), Y9
+	PREFETCHT1   (CX)(SI*1)
+	VPXOR        Y8, Y9, Y10
+	VPAND        Y9, Y8, Y8
+	VPAND        Y10, Y0, Y9
+	VPXOR        Y10, Y0, Y0
+	VPOR         Y9, Y8, Y8
+	MOVL         8(DX), SI
+	VMOVDQU      (AX)(SI*1), Y9
+	PREFETCHT1   (CX)(SI*1)
+	MOVL         12(DX), SI
+	VMOVDQU      (AX)(SI*1), Y10
+	PREFETCHT1   (CX)(SI*1)
+	VPXOR        Y9, Y10, Y11
+	VPAND        Y10, Y9, Y9
+	VPAND        Y11, Y0, Y10
+	VPXOR        Y11, Y0, Y0
+	VPOR         Y10, Y9, Y9
+	VPXOR        Y8, Y9, Y10
+	VPAND        Y9, Y8, Y8
+	VPAND        Y10, Y1, Y9
+	VPXOR        Y10, Y1, Y1
+	VPOR         Y9, Y8, Y8
+	MOVL         16(DX), SI
+	VMOVDQU      (AX)(SI*1), Y9
+	PREFETCHT1   (CX)(SI*1)
+	MOVL         20(DX), SI
+	VMOVDQU      (AX)(SI*1), Y10
+	PREFETCHT1   (CX)(SI*1)
+	VPXOR        Y9, Y10, Y11
+	VPAND        Y10, Y9, Y9
+	VPAND        Y11, Y0, Y10
+	VPXOR        Y11, Y0, Y0
+	VPOR         Y10, Y9, Y9
+	MOVL         24(DX), SI
+	VMOVDQU      (AX)(SI*1), Y10
+	PREFETCHT1   (CX)(SI*1)
+	MOVL         28(DX), SI
+	VMOVDQU      (AX)(SI*1), Y11
+	PREFETCHT1   (CX)(SI*1)
+	VPXOR        Y10, Y11, Y12
+	VPAND        Y11, Y10, Y10
+	VPAND        Y12, Y0, Y11
+	VPXOR        Y12, Y0, Y0
+	VPOR         Y11, Y10, Y10
+	VPXOR        Y9, Y10, Y11
+	VPAND        Y10, Y9, Y9
+	VPAND        Y11, Y1, Y10
+	VPXOR        Y11, Y1, Y1
+	VPOR         Y10, Y9, Y9
+	VPXOR        Y8, Y9, Y10
+	VPAND        Y9, Y8, Y8
+	VPAND        Y10, Y2, Y9
+	VPXOR        Y10, Y2, Y2
+	VPOR         Y9, Y8, Y8
+	VPAND        Y8, Y3, Y9
+	VPXOR        Y8, Y3, Y3
+	VPAND        Y9, Y4, Y8
+	VPXOR        Y9, Y4, Y4
+	VPAND        Y8, Y5, Y9
+	VPXOR        Y8, Y5, Y5
+	VPAND        Y9, Y6, Y8
+	VPXOR        Y9, Y6, Y6
+	VPXOR        Y8, Y7, Y7
+	ADDQ         $0x20, DX
+	SUBQ         $0x08, BX
+	JNZ          heavyAgainst0
+	MOVL         $0xffffffff, BX
+	VMOVD        BX, X8
+	VPBROADCASTD X8, Y8
+	VPXOR        Y8, Y0, Y0
+	VPXOR        Y8, Y1, Y1
+	VPXOR        Y8, Y2, Y2
+	VPXOR        Y8, Y3, Y3
+	VPXOR        Y8, Y4, Y4
+	VPXOR        Y8, Y5, Y5
+	VPXOR        Y8, Y6, Y6
+	VPXOR        Y8, Y7, Y7
+	MOVQ         heavy+48(FP), BX
+
+heavyFor0:
+	MOVL       (DX), SI
+	VMOVDQU    (AX)(SI*1), Y8
+	PREFETCHT1 (CX)(SI*1)
+	MOVL       4(DX), SI
+	VMOVDQU    (AX)(SI*1), Y9
+	PREFETCHT1 (CX)(SI*1)
+	VPXOR      Y8, Y9, Y10
+	VPAND      Y9, Y8, Y8
+	VPAND      Y10, Y0, Y9
+	VPXOR      Y10, Y0, Y0
+	VPOR       Y9, Y8, Y8
+	MOVL       8(DX), SI
+	VMOVDQU    (AX)(SI*1), Y9
+	PREFETCHT1 (CX)(SI*1)
+	MOVL       12(DX), SI
+	VMOVDQU    (AX)(SI*1), Y10
+	PREFETCHT1 (CX)(SI*1)
+	VPXOR      Y9, Y10, Y11
+	VPAND      Y10, Y9, Y9
+	VPAND      Y11, Y0, Y10
+	VPXOR      Y11, Y0, Y0
+	VPOR       Y10, Y9, Y9
+	VPXOR      Y8, Y9, Y10
+	VPAND      Y9, Y8, Y8
+	VPAND      Y10, Y1, Y9
+	VPXOR      Y10, Y1, Y1
+	VPOR       Y9, Y8, Y8
+	MOVL       16(DX), SI
+	VMOVDQU    (AX)(SI*1), Y9
+	PREFETCHT1 (CX)(SI*1)
+	MOVL       20(DX), SI
+	VMOVDQU    (AX)(SI*1), Y10
+	PREFETCHT1 (CX)(SI*1)
+	VPXOR      Y9, Y10, Y11
+	VPAND      Y10, Y9, Y9
+	VPAND      Y11, Y0, Y10
+	VPXOR      Y11, Y0, Y0
+	VPOR       Y10, Y9, Y9
+	MOVL       24(DX), SI
+	VMOVDQU    (AX)(SI*1), Y10
+	PREFETCHT1 (CX)(SI*1)
+	MOVL       28(DX), SI
+	VMOVDQU    (AX)(SI*1), Y11
+	PREFETCHT1 (CX)(SI*1)
+	VPXOR      Y10, Y11, Y12
+	VPAND      Y11, Y10, Y10
+	VPAND      Y12, Y0, Y11
+	VPXOR      Y12, Y0, Y0
+	VPOR       Y11, Y10, Y10
+	VPXOR      Y9, Y10, Y11
+	VPAND      Y10, Y9, Y9
+	VPAND      Y11, Y1, Y10
+	VPXOR      Y11, Y1, Y1
+	VPOR       Y10, Y9, Y9
+	VPXOR      Y8, Y9, Y10
+	VPAND      Y9, Y8, Y8
+	VPAND      Y10, Y2, Y9
+	VPXOR      Y10, Y2, Y2
+	VPOR       Y9, Y8, Y8
+	VPAND      Y8, Y3, Y9
+	VPXOR      Y8, Y3, Y3
+	VPAND      Y9, Y4, Y8
+	VPXOR      Y9, Y4, Y4
+	VPAND      Y8, Y5, Y9
+	VPXOR      Y8, Y5, Y5
+	VPAND      Y9, Y6, Y8
+	VPXOR      Y9, Y6, Y6
+	VPXOR      Y8, Y7, Y7
+	ADDQ       $0x20, DX
+	SUBQ       $0x08, BX
+	JNZ        heavyFor0
+	VPXOR      Y7, Y7, Y7
+	MOVQ       light+56(FP), BX
+
+lightFor0:
+	MOVL         (DX), SI
+	VMOVDQU      (AX)(SI*1), Y8
+	PREFETCHT1   (CX)(SI*1)
+	MOVL         4(DX), SI
+	VMOVDQU      (AX)(SI*1), Y9
+	PREFETCHT1   (CX)(SI*1)
+	VPXOR        Y8, Y9, Y10
+	VPAND        Y9, Y8, Y8
+	VPAND        Y10, Y7, Y9
+	VPXOR        Y10, Y7, Y7
+	VPOR         Y9, Y8, Y8
+	MOVL         8(DX), SI
+	VMOVDQU      (AX)(SI*1), Y9
+	PREFETCHT1   (CX)(SI*1)
+	MOVL         12(DX), SI
+	VMOVDQU      (AX)(SI*1), Y10
+	PREFETCHT1   (CX)(SI*1)
+	VPXOR        Y9, Y10, Y11
+	VPAND        Y10, Y9, Y9
+	VPAND        Y11, Y7, Y10
+	VPXOR        Y11, Y7, Y7
+	VPOR         Y10, Y9, Y9
+	VPXOR        Y8, Y9, Y10
+	VPAND        Y9, Y8, Y8
+	VPAND        Y10, Y0, Y9
+	VPXOR        Y10, Y0, Y0
+	VPOR         Y9, Y8, Y8
+	MOVL         16(DX), SI
+	VMOVDQU      (AX)(SI*1), Y9
+	PREFETCHT1   (CX)(SI*1)
+	MOVL         20(DX), SI
+	VMOVDQU      (AX)(SI*1), Y10
+	PREFETCHT1   (CX)(SI*1)
+	VPXOR        Y9, Y10, Y11
+	VPAND        Y10, Y9, Y9
+	VPAND        Y11, Y7, Y10
+	VPXOR        Y11, Y7, Y7
+	VPOR         Y10, Y9, Y9
+	MOVL         24(DX), SI
+	VMOVDQU      (AX)(SI*1), Y10
+	PREFETCHT1   (CX)(SI*1)
+	MOVL         28(DX), SI
+	VMOVDQU      (AX)(SI*1), Y11
+	PREFETCHT1   (CX)(SI*1)
+	VPXOR        Y10, Y11, Y12
+	VPAND        Y11, Y10, Y10
+	VPAND        Y12, Y7, Y11
+	VPXOR        Y12, Y7, Y7
+	VPOR         Y11, Y10, Y10
+	VPXOR        Y9, Y10, Y11
+	VPAND        Y10, Y9, Y9
+	VPAND        Y11, Y0, Y10
+	VPXOR        Y11, Y0, Y0
+	VPOR         Y10, Y9, Y9
+	VPXOR        Y8, Y9, Y10
+	VPAND        Y9, Y8, Y8
+	VPAND        Y10, Y1, Y9
+	VPXOR        Y10, Y1, Y1
+	VPOR         Y9, Y8, Y8
+	VPAND        Y8, Y2, Y9
+	VPXOR        Y8, Y2, Y2
+	VPAND        Y9, Y3, Y8
+	VPXOR        Y9, Y3, Y3
+	VPAND        Y8, Y4, Y9
+	VPXOR        Y8, Y4, Y4
+	VPAND        Y9, Y5, Y8
+	VPXOR        Y9, Y5, Y5
+	VPXOR        Y8, Y6, Y6
+	ADDQ         $0x20, DX
+	SUBQ         $0x08, BX
+	JNZ          lightFor0
+	MOVL         $0xffffffff, BX
+	VMOVD        BX, X8
+	VPBROADCASTD X8, Y8
+	VPXOR        Y8, Y7, Y7
+	VPXOR        Y8, Y0, Y0
+	VPXOR        Y8, Y1, Y1
+	VPXOR        Y8, Y2, Y2
+	VPXOR        Y8, Y3, Y3
+	VPXOR        Y8, Y4, Y4
+	VPXOR        Y8, Y5, Y5
+	VPXOR        Y8, Y6, Y6
+	MOVQ         light+56(FP), BX
+
+lightAgainst0:
+	MOVL         (DX), SI
+	VMOVDQU      (AX)(SI*1), Y8
+	PREFETCHT1   (CX)(SI*1)
+	MOVL         4(DX), SI
+	VMOVDQU      (AX)(SI*1), Y9
+	PREFETCHT1   (CX)(SI*1)
+	VPXOR        Y8, Y9, Y10
+	VPAND        Y9, Y8, Y8
+	VPAND        Y10, Y7, Y9
+	VPXOR        Y10, Y7, Y7
+	VPOR         Y9, Y8, Y8
+	MOVL         8(DX), SI
+	VMOVDQU      (AX)(SI*1), Y9
+	PREFETCHT1   (CX)(SI*1)
+	MOVL         12(DX), SI
+	VMOVDQU      (AX)(SI*1), Y10
+	PREFETCHT1   (CX)(SI*1)
+	VPXOR        Y9, Y10, Y11
+	VPAND        Y10, Y9, Y9
+	VPAND        Y11, Y7, Y10
+	VPXOR        Y11, Y7, Y7
+	VPOR         Y10, Y9, Y9
+	VPXOR        Y8, Y9, Y10
+	VPAND        Y9, Y8, Y8
+	VPAND        Y10, Y0, Y9
+	VPXOR        Y10, Y0, Y0
+	VPOR         Y9, Y8, Y8
+	MOVL         16(DX), SI
+	VMOVDQU      (AX)(SI*1), Y9
+	PREFETCHT1   (CX)(SI*1)
+	MOVL         20(DX), SI
+	VMOVDQU      (AX)(SI*1), Y10
+	PREFETCHT1   (CX)(SI*1)
+	VPXOR        Y9, Y10, Y11
+	VPAND        Y10, Y9, Y9
+	VPAND        Y11, Y7, Y10
+	VPXOR        Y11, Y7, Y7
+	VPOR         Y10, Y9, Y9
+	MOVL         24(DX), SI
+	VMOVDQU      (AX)(SI*1), Y10
+	PREFETCHT1   (CX)(SI*1)
+	MOVL         28(DX), SI
+	VMOVDQU      (AX)(SI*1), Y11
+	PREFETCHT1   (CX)(SI*1)
+	VPXOR        Y10, Y11, Y12
+	VPAND        Y11, Y10, Y10
+	VPAND        Y12, Y7, Y11
+	VPXOR        Y12, Y7, Y7
+	VPOR         Y11, Y10, Y10
+	VPXOR        Y9, Y10, Y11
+	VPAND        Y10, Y9, Y9
+	VPAND        Y11, Y0, Y10
+	VPXOR        Y11, Y0, Y0
+	VPOR         Y10, Y9, Y9
+	VPXOR        Y8, Y9, Y10
+	VPAND        Y9, Y8, Y8
+	VPAND        Y10, Y1, Y9
+	VPXOR        Y10, Y1, Y1
+	VPOR         Y9, Y8, Y8
+	VPAND        Y8, Y2, Y9
+	VPXOR        Y8, Y2, Y2
+	VPAND        Y9, Y3, Y8
+	VPXOR        Y9, Y3, Y3
+	VPAND        Y8, Y4, Y9
+	VPXOR        Y8, Y4, Y4
+	VPAND        Y9, Y5, Y8
+	VPXOR        Y9, Y5, Y5
+	VPXOR        Y8, Y6, Y6
+	ADDQ         $0x20, DX
+	SUBQ         $0x08, BX
+	JNZ          lightAgainst0
+	MOVL         $0x0f0f0f0f, CX
+	VMOVD        CX, X8
+	VPBROADCASTD X8, Y8
+	VPSRLW       $0x04, Y7, Y9
+	VPXOR        Y3, Y9, Y9
+	VPAND        Y8, Y9, Y9
+	VPXOR        Y9, Y3, Y3
+	VPSLLW       $0x04, Y9, Y9
+	VPXOR        Y9, Y7, Y7
+	VPSRLW       $0x04, Y0, Y9
+	VPXOR        Y4, Y9, Y9
+	VPAND        Y8, Y9, Y9
+	VPXOR        Y9, Y4, Y4
+	VPSLLW       $0x04, Y9, Y9
+	VPXOR        Y9, Y0, Y0
+	VPSRLW       $0x04, Y1, Y9
+	VPXOR        Y5, Y9, Y9
+	VPAND        Y8, Y9, Y9
+	VPXOR        Y9, Y5, Y5
+	VPSLLW       $0x04, Y9, Y9
+	VPXOR        Y9, Y1, Y1
+	VPSRLW       $0x04, Y2, Y9
+	VPXOR        Y6, Y9, Y9
+	VPAND        Y8, Y9, Y9
+	VPXOR        Y9, Y6, Y6
+	VPSLLW       $0x04, Y9, Y9
+	VPXOR        Y9, Y2, Y2
+	MOVL         $0x33333333, CX
+	VMOVD        CX, X8
+	VPBROADCASTD X8, Y8
+	VPSRLW       $0x02, Y7, Y9
+	VPXOR        Y1, Y9, Y9
+	VPAND        Y8, Y9, Y9
+	VPXOR        Y9, Y1, Y1
+	VPSLLW       $0x02, Y9, Y9
+	VPXOR        Y9, Y7, Y7
+	VPSRLW       $0x02, Y0, Y9
+	VPXOR        Y2, Y9, Y9
+	VPAND        Y8, Y9, Y9
+	VPXOR        Y9, Y2, Y2
+	VPSLLW       $0x02, Y9, Y9
+	VPXOR        Y9, Y0, Y0
+	VPSRLW       $0x02, Y3, Y9
+	VPXOR        Y5, Y9, Y9
+	VPAND        Y8, Y9, Y9
+	VPXOR        Y9, Y5, Y5
+	VPSLLW       $0x02, Y9, Y9
+	VPXOR        Y9, Y3, Y3
+	VPSRLW       $0x02, Y4, Y9
+	VPXOR        Y6, Y9, Y9
+	VPAND        Y8, Y9, Y9
+	VPXOR        Y9, Y6, Y6
+	VPSLLW       $0x02, Y9, Y9
+	VPXOR        Y9, Y4, Y4
+	MOVL         $0x55555555, CX
+	VMOVD        CX, X8
+	VPBROADCASTD X8, Y8
+	VPSRLW       $0x01, Y7, Y9
+	VPXOR        Y0, Y9, Y9
+	VPAND        Y8, Y9, Y9
+	VPXOR        Y9, Y0, Y0
+	VPSLLW       $0x01, Y9, Y9
+	VPXOR        Y9, Y7, Y7
+	VPSRLW       $0x01, Y1, Y9
+	VPXOR        Y2, Y9, Y9
+	VPAND        Y8, Y9, Y9
+	VPXOR        Y9, Y2, Y2
+	VPSLLW       $0x01, Y9, Y9
+	VPXOR        Y9, Y1, Y1
+	VPSRLW       $0x01, Y3, Y9
+	VPXOR        Y4, Y9, Y9
+	VPAND        Y8, Y9, Y9
+	VPXOR        Y9, Y4, Y4
+	VPSLLW       $0x01, Y9, Y9
+	VPXOR        Y9, Y3, Y3
+	VPSRLW       $0x01, Y5, Y9
+	VPXOR        Y6, Y9, Y9
+	VPAND        Y8, Y9, Y9
+	VPXOR        Y9, Y6, Y6
+	VPSLLW       $0x01, Y9, Y9
+	VPXOR        Y9, Y5, Y5
+	MOVQ         scores+0(FP), CX
+	MOVQ         prior+8(FP), DX
+	MOVQ         passed+16(FP), BX
+	MOVL         $0x01010101, SI
+	VMOVD        SI, X8
+	VPBROADCASTD X8, Y8
+	MOVQ         threshold+64(FP), SI
+	VMOVD        SI, X9
+	VPBROADCASTD X9, Y9
+	VPBROADCASTW X9, Y9
+	VPSUBB       Y7, Y8, Y7
+	VEXTRACTI128 $0x00, Y7, X10
+	VPMOVSXBW    X10, Y10
+	VPADDW       (DX), Y10, Y10
+	VMOVDQU      Y10, (CX)
+	VPCMPGTW     Y9, Y10, Y10
+	VEXTRACTI128 $0x01, Y7, X7
+	VPMOVSXBW    X7, Y7
+	VPADDW       32(DX), Y7, Y7
+	VMOVDQU      Y7, 32(CX)
+	VPCMPGTW     Y9, Y7, Y7
+	VPACKSSWB    Y7, Y10, Y10
+	VPERMQ       $0xd8, Y10, Y10
+	VPMOVMSKB    Y10, SI
+	MOVL         SI, (BX)
+	VPSUBB       Y0, Y8, Y0
+	VEXTRACTI128 $0x00, Y0, X7
+	VPMOVSXBW    X7, Y7
+	VPADDW       128(DX), Y7, Y7
+	VMOVDQU      Y7, 128(CX)
+	VPCMPGTW     Y9, Y7, Y7
+	VEXTRACTI128 $0x01, Y0, X0
+	VPMOVSXBW    X0, Y0
+	VPADDW       160(DX), Y0, Y0
+	VMOVDQU      Y0, 160(CX)
+	VPCMPGTW     Y9, Y0, Y0
+	VPACKSSWB    Y0, Y7, Y7
+	VPERMQ       $0xd8, Y7, Y7
+	VPMOVMSKB    Y7, SI
+	MOVL         SI, 8(BX)
+	VPSUBB       Y1, Y8, Y1
+	VEXTRACTI128 $0x00, Y1, X0
+	VPMOVSXBW    X0, Y0
+	VPADDW       256(DX), Y0, Y0
+	VMOVDQU      Y0, 256(CX)
+	VPCMPGTW     Y9, Y0, Y0
+	VEXTRACTI128 $0x01, Y1, X1
+	VPMOVSXBW    X1, Y1
+	VPADDW       288(DX), Y1, Y1
+	VMOVDQU      Y1, 288(CX)
+	VPCMPGTW     Y9, Y1, Y1
+	VPACKSSWB    Y1, Y0, Y0
+	VPERMQ       $0xd8, Y0, Y0
+	VPMOVMSKB    Y0, SI
+	MOVL         SI, 16(BX)
+	VPSUBB       Y2, Y8, Y2
+	VEXTRACTI128 $0x00, Y2, X0
+	VPMOVSXBW    X0, Y0
+	VPADDW       384(DX), Y0, Y0
+	VMOVDQU      Y0, 384(CX)
+	VPCMPGTW     Y9, Y0, Y0
+	VEXTRACTI128 $0x01, Y2, X1
+	VPMOVSXBW    X1, Y1
+	VPADDW       416(DX), Y1, Y1
+	VMOVDQU      Y1, 416(CX)
+	VPCMPGTW     Y9, Y1, Y1
+	VPACKSSWB    Y1, Y0, Y0
+	VPERMQ       $0xd8, Y0, Y0
+	VPMOVMSKB    Y0, SI
+	MOVL         SI, 24(BX)
+	VPSUBB       Y3, Y8, Y3
+	VEXTRACTI128 $0x00, Y3, X0
+	VPMOVSXBW    X0, Y0
+	VPADDW       512(DX), Y0, Y0
+	VMOVDQU      Y0, 512(CX)
+	VPCMPGTW     Y9, Y0, Y0
+	VEXTRACTI128 $0x01, Y3, X1
+	VPMOVSXBW    X1, Y1
+	VPADDW       544(DX), Y1, Y1
+	VMOVDQU      Y1, 544(CX)
+	VPCMPGTW     Y9, Y1, Y1
+	VPACKSSWB    Y1, Y0, Y0
+	VPERMQ       $0xd8, Y0, Y0
+	VPMOVMSKB    Y0, SI
+	MOVL         SI, 32(BX)
+	VPSUBB       Y4, Y8, Y4
+	VEXTRACTI128 $0x00, Y4, X0
+	VPMOVSXBW    X0, Y0
+	VPADDW       640(DX), Y0, Y0
+	VMOVDQU      Y0, 640(CX)
+	VPCMPGTW     Y9, Y0, Y0
+	VEXTRACTI128 $0x01, Y4, X1
+	VPMOVSXBW    X1, Y1
+	VPADDW       672(DX), Y1, Y1
+	VMOVDQU      Y1, 672(CX)
+	VPCMPGTW     Y9, Y1, Y1
+	VPACKSSWB    Y1, Y0, Y0
+	VPERMQ       $0xd8, Y0, Y0
+	VPMOVMSKB    Y0, SI
+	MOVL         SI, 40(BX)
+	VPSUBB       Y5, Y8, Y5
+	VEXTRACTI128 $0x00, Y5, X0
+	VPMOVSXBW    X0, Y0
+	VPADDW       768(DX), Y0, Y0
+	VMOVDQU      Y0, 768(CX)
+	VPCMPGTW     Y9, Y0, Y0
+	VEXTRACTI128 $0x01, Y5, X1
+	VPMOVSXBW    X1, Y1
+	VPADDW       800(DX), Y1, Y1
+	VMOVDQU      Y1, 800(CX)
+	VPCMPGTW     Y9, Y1, Y1
+	VPACKSSWB    Y1, Y0, Y0
+	VPERMQ       $0xd8, Y0, Y0
+	VPMOVMSKB    Y0, SI
+	MOVL         SI, 48(BX)
+	VPSUBB       Y6, Y8, Y6
+	VEXTRACTI128 $0x00, Y6, X0
+	VPMOVSXBW    X0, Y0
+	VPADDW       896(DX), Y0, Y0
+	VMOVDQU      Y0, 896(CX)
+	VPCMPGTW     Y9, Y0, Y0
+	VEXTRACTI128 $0x01, Y6, X1
+	VPMOVSXBW    X1, Y1
+	VPADDW       928(DX), Y1, Y1
+	VMOVDQU      Y1, 928(CX)
+	VPCMPGTW     Y9, Y1, Y1
+	VPACKSSWB    Y1, Y0, Y0
+	VPERMQ       $0xd8, Y0, Y0
+	VPMOVMSKB    Y0, CX
+	MOVL         CX, 56(BX)
+	MOVQ         offsets+40(FP), CX
+	VPXOR        Y0, Y0, Y0
+	VPXOR        Y1, Y1, Y1
+	VPXOR        Y2, Y2, Y2
+	VPXOR        Y3, Y3, Y3
+	VPXOR        Y4, Y4, Y4
+	VPXOR        Y5, Y5, Y5
+	VPXOR        Y6, Y6, Y6
+	VPXOR        Y7, Y7, Y7
+	MOVQ         heavy+48(FP), DX
+
+heavyAgainst1:
+	MOVL         (CX), BX
+	VMOVDQU      32(AX)(BX*1), Y8
+	MOVL         4(CX), BX
+	VMOVDQU      32(AX)(BX*1), Y9
+	VPXOR        Y8, Y9, Y10
+	VPAND        Y9, Y8, Y8
+	VPAND        Y10, Y0, Y9
+	VPXOR        Y10, Y0, Y0
+	VPOR         Y9, Y8, Y8
+	MOVL         8(CX), BX
+	VMOVDQU      32(AX)(BX*1), Y9
+	MOVL         12(CX), BX
+	VMOVDQU      32(AX)(BX*1), Y10
+	VPXOR        Y9, Y10, Y11
+	VPAND        Y10, Y9, Y9
+	VPAND        Y11, Y0, Y10
+	VPXOR        Y11, Y0, Y0
+	VPOR         Y10, Y9, Y9
+	VPXOR        Y8, Y9, Y10
+	VPAND        Y9, Y8, Y8
+	VPAND        Y10, Y1, Y9
+	VPXOR        Y10, Y1, Y1
+	VPOR         Y9, Y8, Y8
+	MOVL         16(CX), BX
+	VMOVDQU      32(AX)(BX*1), Y9
+	MOVL         20(CX), BX
+	VMOVDQU      32(AX)(BX*1), Y10
+	VPXOR        Y9, Y10, Y11
+	VPAND        Y10, Y9, Y9
+	VPAND        Y11, Y0, Y10
+	VPXOR        Y11, Y0, Y0
+	VPOR         Y10, Y9, Y9
+	MOVL         24(CX), BX
+	VMOVDQU      32(AX)(BX*1), Y10
+	MOVL         28(CX), BX
+	VMOVDQU      32(AX)(BX*1), Y11
+	VPXOR        Y10, Y11, Y12
+	VPAND        Y11, Y10, Y10
+	VPAND        Y12, Y0, Y11
+	VPXOR        Y12, Y0, Y0
+	VPOR         Y11, Y10, Y10
+	VPXOR        Y9, Y10, Y11
+	VPAND        Y10, Y9, Y9
+	VPAND        Y11, Y1, Y10
+	VPXOR        Y11, Y1, Y1
+	VPOR         Y10, Y9, Y9
+	VPXOR        Y8, Y9, Y10
+	VPAND        Y9, Y8, Y8
+	VPAND        Y10, Y2, Y9
+	VPXOR        Y10, Y2, Y2
+	VPOR         Y9, Y8, Y8
+	VPAND        Y8, Y3, Y9
+	VPXOR        Y8, Y3, Y3
+	VPAND        Y9, Y4, Y8
+	VPXOR        Y9, Y4, Y4
+	VPAND        Y8, Y5, Y9
+	VPXOR        Y8, Y5, Y5
+	VPAND        Y9, Y6, Y8
+	VPXOR        Y9, Y6, Y6
+	VPXOR        Y8, Y7, Y7
+	ADDQ         $0x20, CX
+	SUBQ         $0x08, DX
+	JNZ          heavyAgainst1
+	MOVL         $0xffffffff, DX
+	VMOVD        DX, X8
+	VPBROADCASTD X8, Y8
+	VPXOR        Y8, Y0, Y0
+	VPXOR        Y8, Y1, Y1
+	VPXOR        Y8, Y2, Y2
+	VPXOR        Y8, Y3, Y3
+	VPXOR        Y8, Y4, Y4
+	VPXOR        Y8, Y5, Y5
+	VPXOR        Y8, Y6, Y6
+	VPXOR        Y8, Y7, Y7
+	MOVQ         heavy+48(FP), DX
+
+heavyFor1:
+	MOVL    (CX), BX
+	VMOVDQU 32(AX)(BX*1), Y8
+	MOVL    4(CX), BX
+	VMOVDQU 32(AX)(BX*1), Y9
+	VPXOR   Y8, Y9, Y10
+	VPAND   Y9, Y8, Y8
+	VPAND   Y10, Y0, Y9
+	VPXOR   Y10, Y0, Y0
+	VPOR    Y9, Y8, Y8
+	MOVL    8(CX), BX
+	VMOVDQU 32(AX)(BX*1), Y9
+	MOVL    12(CX), BX
+	VMOVDQU 32(AX)(BX*1), Y10
+	VPXOR   Y9, Y10, Y11
+	VPAND   Y10, Y9, Y9
+	VPAND   Y11, Y0, Y10
+	VPXOR   Y11, Y0, Y0
+	VPOR    Y10, Y9, Y9
+	VPXOR   Y8, Y9, Y10
+	VPAND   Y9, Y8, Y8
+	VPAND   Y10, Y1, Y9
+	VPXOR   Y10, Y1, Y1
+	VPOR    Y9, Y8, Y8
+	MOVL    16(CX), BX
+	VMOVDQU 32(AX)(BX*1), Y9
+	MOVL    20(CX), BX
+	VMOVDQU 32(AX)(BX*1), Y10
+	VPXOR   Y9, Y10, Y11
+	VPAND   Y10, Y9, Y9
+	VPAND   Y11, Y0, Y10
+	VPXOR   Y11, Y0, Y0
+	VPOR    Y10, Y9, Y9
+	MOVL    24(CX), BX
+	VMOVDQU 32(AX)(BX*1), Y10
+	MOVL    28(CX), BX
+	VMOVDQU 32(AX)(BX*1), Y11
+	VPXOR   Y10, Y11, Y12
+	VPAND   Y11, Y10, Y10
+	VPAND   Y12, Y0, Y11
+	VPXOR   Y12, Y0, Y0
+	VPOR    Y11, Y10, Y10
+	VPXOR   Y9, Y10, Y11
+	VPAND   Y10, Y9, Y9
+	VPAND   Y11, Y1, Y10
+	VPXOR   Y11, Y1, Y1
+	VPOR    Y10, Y9, Y9
+	VPXOR   Y8, Y9, Y10
+	VPAND   Y9, Y8, Y8
+	VPAND   Y10, Y2, Y9
+	VPXOR   Y10, Y2, Y2
+	VPOR    Y9, Y8, Y8
+	VPAND   Y8, Y3, Y9
+	VPXOR   Y8, Y3, Y3
+	VPAND   Y9, Y4, Y8
+	VPXOR   Y9, Y4, Y4
+	VPAND   Y8, Y5, Y9
+	VPXOR   Y8, Y5, Y5
+	VPAND   Y9, Y6, Y8
+	VPXOR   Y9, Y6, Y6
+	VPXOR   Y8, Y7, Y7
+	ADDQ    $0x20, CX
+	SUBQ    $0x08, DX
+	JNZ     heavyFor1
+	VPXOR   Y7, Y7, Y7
+	MOVQ    light+56(FP), DX
+
+lightFor1:
+	MOVL         (CX), BX
+	VMOVDQU      32(AX)(BX*1), Y8
+	MOVL         4(CX), BX
+	VMOVDQU      32(AX)(BX*1), Y9
+	VPXOR        Y8, Y9, Y10
+	VPAND        Y9, Y8, Y8
+	VPAND        Y10, Y7, Y9
+	VPXOR        Y10, Y7, Y7
+	VPOR         Y9, Y8, Y8
+	MOVL         8(CX), BX
+	VMOVDQU      32(AX)(BX*1), Y9
+	MOVL         12(CX), BX
+	VMOVDQU      32(AX)(BX*1), Y10
+	VPXOR        Y9, Y10, Y11
+	VPAND        Y10, Y9, Y9
+	VPAND        Y11, Y7, Y10
+	VPXOR        Y11, Y7, Y7
+	VPOR         Y10, Y9, Y9
+	VPXOR        Y8, Y9, Y10
+	VPAND        Y9, Y8, Y8
+	VPAND        Y10, Y0, Y9
+	VPXOR        Y10, Y0, Y0
+	VPOR         Y9, Y8, Y8
+	MOVL         16(CX), BX
+	VMOVDQU      32(AX)(BX*1), Y9
+	MOVL         20(CX), BX
+	VMOVDQU      32(AX)(BX*1), Y10
+	VPXOR        Y9, Y10, Y11
+	VPAND        Y10, Y9, Y9
+	VPAND        Y11, Y7, Y10
+	VPXOR        Y11, Y7, Y7
+	VPOR         Y10, Y9, Y9
+	MOVL         24(CX), BX
+	VMOVDQU      32(AX)(BX*1), Y10
+	MOVL         28(CX), BX
+	VMOVDQU      32(AX)(BX*1), Y11
+	VPXOR        Y10, Y11, Y12
+	VPAND        Y11, Y10, Y10
+	VPAND        Y12, Y7, Y11
+	VPXOR        Y12, Y7, Y7
+	VPOR         Y11, Y10, Y10
+	VPXOR        Y9, Y10, Y11
+	VPAND        Y10, Y9, Y9
+	VPAND        Y11, Y0, Y10
+	VPXOR        Y11, Y0, Y0
+	VPOR         Y10, Y9, Y9
+	VPXOR        Y8, Y9, Y10
+	VPAND        Y9, Y8, Y8
+	VPAND        Y10, Y1, Y9
+	VPXOR        Y10, Y1, Y1
+	VPOR         Y9, Y8, Y8
+	VPAND        Y8, Y2, Y9
+	VPXOR        Y8, Y2, Y2
+	VPAND        Y9, Y3, Y8
+	VPXOR        Y9, Y3, Y3
+	VPAND        Y8, Y4, Y9
+	VPXOR        Y8, Y4, Y4
+	VPAND        Y9, Y5, Y8
+	VPXOR        Y9, Y5, Y5
+	VPXOR        Y8, Y6, Y6
+	ADDQ         $0x20, CX
+	SUBQ         $0x08, DX
+	JNZ          lightFor1
+	MOVL         $0xffffffff, DX
+	VMOVD        DX, X8
+	VPBROADCASTD X8, Y8
+	VPXOR        Y8, Y7, Y7
+	VPXOR        Y8, Y0, Y0
+	VPXOR        Y8, Y1, Y1
+	VPXOR        Y8, Y2, Y2
+	VPXOR        Y8, Y3, Y3
+	VPXOR        Y8, Y4, Y4
+	VPXOR        Y8, Y5, Y5
+	VPXOR        Y8, Y6, Y6
+	MOVQ         light+56(FP), DX
+
+lightAgainst1:
+	MOVL         (CX), BX
+	VMOVDQU      32(AX)(BX*1), Y8
+	MOVL         4(CX), BX
+	VMOVDQU      32(AX)(BX*1), Y9
+	VPXOR        Y8, Y9, Y10
+	VPAND        Y9, Y8, Y8
+	VPAND        Y10, Y7, Y9
+	VPXOR        Y10, Y7, Y7
+	VPOR         Y9, Y8, Y8
+	MOVL         8(CX), BX
+	VMOVDQU      32(AX)(BX*1), Y9
+	MOVL         12(CX), BX
+	VMOVDQU      32(AX)(BX*1), Y10
+	VPXOR        Y9, Y10, Y11
+	VPAND        Y10, Y9, Y9
+	VPAND        Y11, Y7, Y10
+	VPXOR        Y11, Y7, Y7
+	VPOR         Y10, Y9, Y9
+	VPXOR        Y8, Y9, Y10
+	VPAND        Y9, Y8, Y8
+	VPAND        Y10, Y0, Y9
+	VPXOR        Y10, Y0, Y0
+	VPOR         Y9, Y8, Y8
+	MOVL         16(CX), BX
+	VMOVDQU      32(AX)(BX*1), Y9
+	MOVL         20(CX), BX
+	VMOVDQU      32(AX)(BX*1), Y10
+	VPXOR        Y9, Y10, Y11
+	VPAND        Y10, Y9, Y9
+	VPAND        Y11, Y7, Y10
+	VPXOR        Y11, Y7, Y7
+	VPOR         Y10, Y9, Y9
+	MOVL         24(CX), BX
+	VMOVDQU      32(AX)(BX*1), Y10
+	MOVL         28(CX), BX
+	VMOVDQU      32(AX)(BX*1), Y11
+	VPXOR        Y10, Y11, Y12
+	VPAND        Y11, Y10, Y10
+	VPAND        Y12, Y7, Y11
+	VPXOR        Y12, Y7, Y7
+	VPOR         Y11, Y10, Y10
+	VPXOR        Y9, Y10, Y11
+	VPAND        Y10, Y9, Y9
+	VPAND        Y11, Y0, Y10
+	VPXOR        Y11, Y0, Y0
+	VPOR         Y10, Y9, Y9
+	VPXOR        Y8, Y9, Y10
+	VPAND        Y9, Y8, Y8
+	VPAND        Y10, Y1, Y9
+	VPXOR        Y10, Y1, Y1
+	VPOR         Y9, Y8, Y8
+	VPAND        Y8, Y2, Y9
+	VPXOR        Y8, Y2, Y2
+	VPAND        Y9, Y3, Y8
+	VPXOR        Y9, Y3, Y3
+	VPAND        Y8, Y4, Y9
+	VPXOR        Y8, Y4, Y4
+	VPAND        Y9, Y5, Y8
+	VPXOR        Y9, Y5, Y5
+	VPXOR        Y8, Y6, Y6
+	ADDQ         $0x20, CX
+	SUBQ         $0x08, DX
+	JNZ          lightAgainst1
+	MOVL         $0x0f0f0f0f, AX
+	VMOVD        AX, X8
+	VPBROADCASTD X8, Y8
+	VPSRLW       $0x04, Y7, Y9
+	VPXOR        Y3, Y9, Y9
+	VPAND        Y8, Y9, Y9
+	VPXOR        Y9, Y3, Y3
+	VPSLLW       $0x04, Y9, Y9
+	VPXOR        Y9, Y7, Y7
+	VPSRLW       $0x04, Y0, Y9
+	VPXOR        Y4, Y9, Y9
+	VPAND        Y8, Y9, Y9
+	VPXOR        Y9, Y4, Y4
+	VPSLLW       $0x04, Y9, Y9
+	VPXOR        Y9, Y0, Y0
+	VPSRLW       $0x04, Y1, Y9
+	VPXOR        Y5, Y9, Y9
+	VPAND        Y8, Y9, Y9
+	VPXOR        Y9, Y5, Y5
+	VPSLLW       $0x04, Y9, Y9
+	VPXOR        Y9, Y1, Y1
+	VPSRLW       $0x04, Y2, Y9
+	VPXOR        Y6, Y9, Y9
+	VPAND        Y8, Y9, Y9
+	VPXOR        Y9, Y6, Y6
+	VPSLLW       $0x04, Y9, Y9
+	VPXOR        Y9, Y2, Y2
+	MOVL         $0x33333333, AX
+	VMOVD        AX, X8
+	VPBROADCASTD X8, Y8
+	VPSRLW       $0x02, Y7, Y9
+	VPXOR        Y1, Y9, Y9
+	VPAND        Y8, Y9, Y9
+	VPXOR        Y9, Y1, Y1
+	VPSLLW       $0x02, Y9, Y9
+	VPXOR        Y9, Y7, Y7
+	VPSRLW       $0x02, Y0, Y9
+	VPXOR        Y2, Y9, Y9
+	VPAND        Y8, Y9, Y9
+	VPXOR        Y9, Y2, Y2
+	VPSLLW       $0x02, Y9, Y9
+	VPXOR        Y9, Y0, Y0
+	VPSRLW       $0x02, Y3, Y9
+	VPXOR        Y5, Y9, Y9
+	VPAND        Y8, Y9, Y9
+	VPXOR        Y9, Y5, Y5
+	VPSLLW       $0x02, Y9, Y9
+	VPXOR        Y9, Y3, Y3
+	VPSRLW       $0x02, Y4, Y9
+	VPXOR        Y6, Y9, Y9
+	VPAND        Y8, Y9, Y9
+	VPXOR        Y9, Y6, Y6
+	VPSLLW       $0x02, Y9, Y9
+	VPXOR        Y9, Y4, Y4
+	MOVL         $0x55555555, AX
+	VMOVD        AX, X8
+	VPBROADCASTD X8, Y8
+	VPSRLW       $0x01, Y7, Y9
+	VPXOR        Y0, Y9, Y9
+	VPAND        Y8, Y9, Y9
+	VPXOR        Y9, Y0, Y0
+	VPSLLW       $0x01, Y9, Y9
+	VPXOR        Y9, Y7, Y7
+	VPSRLW       $0x01, Y1, Y9
+	VPXOR        Y2, Y9, Y9
+	VPAND        Y8, Y9, Y9
+	VPXOR        Y9, Y2, Y2
+	VPSLLW       $0x01, Y9, Y9
+	VPXOR        Y9, Y1, Y1
+	VPSRLW       $0x01, Y3, Y9
+	VPXOR        Y4, Y9, Y9
+	VPAND        Y8, Y9, Y9
+	VPXOR        Y9, Y4, Y4
+	VPSLLW       $0x01, Y9, Y9
+	VPXOR        Y9, Y3, Y3
+	VPSRLW       $0x01, Y5, Y9
+	VPXOR        Y6, Y9, Y9
+	VPAND        Y8, Y9, Y9
+	VPXOR        Y9, Y6, Y6
+	VPSLLW       $0x01, Y9, Y9
+	VPXOR        Y9, Y5, Y5
+	MOVQ         scores+0(FP), AX
+	MOVQ         prior+8(FP), CX
+	MOVQ         passed+16(FP), DX
+	MOVL         $0x01010101, BX
+	VMOVD        BX, X8
+	VPBROADCASTD X8, Y8
+	MOVQ         threshold+64(FP), BX
+	VMOVD        BX, X9
+	VPBROADCASTD X9, Y9
+	VPBROADCASTW X9, Y9
+	VPSUBB       Y7, Y8, Y7
+	VEXTRACTI128 $0x00, Y7, X10
+	VPMOVSXBW    X10, Y10
+	VPADDW       64(CX), Y10, Y10
+	VMOVDQU      Y10, 64(AX)
+	VPCMPGTW     Y9, Y10, Y10
+	VEXTRACTI128 $0x01, Y7, X7
+	VPMOVSXBW    X7, Y7
+	VPADDW       96(CX), Y7, Y7
+	VMOVDQU      Y7, 96(AX)
+	VPCMPGTW     Y9, Y7, Y7
+	VPACKSSWB    Y7, Y10, Y10
+	VPERMQ       $0xd8, Y10, Y10
+	VPMOVMSKB    Y10, BX
+	MOVL         BX, 4(DX)
+	VPSUBB       Y0, Y8, Y0
+	VEXTRACTI128 $0x00, Y0, X7
+	VPMOVSXBW    X7, Y7
+	VPADDW       192(CX), Y7, Y7
+	VMOVDQU      Y7, 192(AX)
+	VPCMPGTW     Y9, Y7, Y7
+	VEXTRACTI128 $0x01, Y0, X0
+	VPMOVSXBW    X0, Y0
+	VPADDW       224(CX), Y0, Y0
+	VMOVDQU      Y0, 224(AX)
+	VPCMPGTW     Y9, Y0, Y0
+	VPACKSSWB    Y0, Y7, Y7
+	VPERMQ       $0xd8, Y7, Y7
+	VPMOVMSKB    Y7, BX
+	MOVL         BX, 12(DX)
+	VPSUBB       Y1, Y8, Y1
+	VEXTRACTI128 $0x00, Y1, X0
+	VPMOVSXBW    X0, Y0
+	VPADDW       320(CX), Y0, Y0
+	VMOVDQU      Y0, 320(AX)
+	VPCMPGTW     Y9, Y0, Y0
+	VEXTRACTI128 $0x01, Y1, X1
+	VPMOVSXBW    X1, Y1
+	VPADDW       352(CX), Y1, Y1
+	VMOVDQU      Y1, 352(AX)
+	VPCMPGTW     Y9, Y1, Y1
+	VPACKSSWB    Y1, Y0, Y0
+	VPERMQ       $0xd8, Y0, Y0
+	VPMOVMSKB    Y0, BX
+	MOVL         BX, 20(DX)
+	VPSUBB       Y2, Y8, Y2
+	VEXTRACTI128 $0x00, Y2, X0
+	VPMOVSXBW    X0, Y0
+	VPADDW       448(CX), Y0, Y0
+	VMOVDQU      Y0, 448(AX)
+	VPCMPGTW     Y9, Y0, Y0
+	VEXTRACTI128 $0x01, Y2, X1
+	VPMOVSXBW    X1, Y1
+	VPADDW       480(CX), Y1, Y1
+	VMOVDQU      Y1, 480(AX)
+	VPCMPGTW     Y9, Y1, Y1
+	VPACKSSWB    Y1, Y0, Y0
+	VPERMQ       $0xd8, Y0, Y0
+	VPMOVMSKB    Y0, BX
+	MOVL         BX, 28(DX)
+	VPSUBB       Y3, Y8, Y3
+	VEXTRACTI128 $0x00, Y3, X0
+	VPMOVSXBW    X0, Y0
+	VPADDW       576(CX), Y0, Y0
+	VMOVDQU      Y0, 576(AX)
+	VPCMPGTW     Y9, Y0, Y0
+	VEXTRACTI128 $0x01, Y3, X1
+	VPMOVSXBW    X1, Y1
+	VPADDW       608(CX), Y1, Y1
+	VMOVDQU      Y1, 608(AX)
+	VPCMPGTW     Y9, Y1, Y1
+	VPACKSSWB    Y1, Y0, Y0
+	VPERMQ       $0xd8, Y0, Y0
+	VPMOVMSKB    Y0, BX
+	MOVL         BX, 36(DX)
+	VPSUBB       Y4, Y8, Y4
+	VEXTRACTI128 $0x00, Y4, X0
+	VPMOVSXBW    X0, Y0
+	VPADDW       704(CX), Y0, Y0
+	VMOVDQU      Y0, 704(AX)
+	VPCMPGTW     Y9, Y0, Y0
+	VEXTRACTI128 $0x01, Y4, X1
+	VPMOVSXBW    X1, Y1
+	VPADDW       736(CX), Y1, Y1
+	VMOVDQU      Y1, 736(AX)
+	VPCMPGTW     Y9, Y1, Y1
+	VPACKSSWB    Y1, Y0, Y0
+	VPERMQ       $0xd8, Y0, Y0
+	VPMOVMSKB    Y0, BX
+	MOVL         BX, 44(DX)
+	VPSUBB       Y5, Y8, Y5
+	VEXTRACTI128 $0x00, Y5, X0
+	VPMOVSXBW    X0, Y0
+	VPADDW       832(CX), Y0, Y0
+	VMOVDQU      Y0, 832(AX)
+	VPCMPGTW     Y9, Y0, Y0
+	VEXTRACTI128 $0x01, Y5, X1
+	VPMOVSXBW    X1, Y1
+	VPADDW       864(CX), Y1, Y1
+	VMOVDQU      Y1, 864(AX)
+	VPCMPGTW     Y9, Y1, Y1
+	VPACKSSWB    Y1, Y0, Y0
+	VPERMQ       $0xd8, Y0, Y0
+	VPMOVMSKB    Y0, BX
+	MOVL         BX, 52(DX)
+	VPSUBB       Y6, Y8, Y6
+	VEXTRACTI128 $0x00, Y6, X0
+	VPMOVSXBW    X0, Y0
+	VPADDW       960(CX), Y0, Y0
+	VMOVDQU      Y0, 960(AX)
+	VPCMPGTW     Y9, Y0, Y0
+	VEXTRACTI128 $0x01, Y6, X1
+	VPMOVSXBW    X1, Y1
+	VPADDW       992(CX), Y1, Y1
+	VMOVDQU      Y1, 992(AX)
+	VPCMPGTW     Y9, Y1, Y1
+	VPACKSSWB    Y1, Y0, Y0
+	VPERMQ       $0xd8, Y0, Y0
+	VPMOVMSKB    Y0, AX
+	MOVL         AX, 60(DX)
+	VZEROUPPER
+	RET
+
+// func countAVX512(scores *int16, prior *int16, passed *uint64, block *byte, next *byte, offsets *uint32, heavy int, light int, threshold int)
+// Requires: AVX, AVX512BW, AVX512F, MMX+
+TEXT ·countAVX512(SB), NOSPLIT, $0-72
+	MOVQ   block+24(FP), AX
+	MOVQ   next+32(FP), CX
+	MOVQ   offsets+40(FP), DX
+	VPXORD Z0, Z0, Z0
+	VPXORD Z1, Z1, Z1
+	VPXORD Z2, Z2, Z2
+	VPXORD Z3, Z3, Z3
+	VPXORD Z4, Z4, Z4
+	VPXORD Z5, Z5, Z5
+	VPXORD Z6, Z6, Z6
+	VPXORD Z7, Z7, Z7
+	MOVQ   heavy+48(FP), BX
+
+heavyAgainst0:
+	MOVL         (DX), SI
+	VMOVDQU64    (AX)(SI*1), Z8
+	PREFETCHT1   (CX)(SI*1)
+	MOVL         4(DX), SI
+	VMOVDQU64    (AX)(SI*1), Z9
+	PREFETCHT1   (CX)(SI*1)
+	VPTERNLOGD   $0x96, Z9, Z8, Z0
+	VPTERNLOGD   $0xd4, Z0, Z9, Z8
+	MOVL         8(DX), SI
+	VMOVDQU64    (AX)(SI*1), Z9
+	PREFETCHT1   (CX)(SI*1)
+	MOVL         12(DX), SI
+	VMOVDQU64    (AX)(SI*1), Z10
+	PREFETCHT1   (CX)(SI*1)
+	VPTERNLOGD   $0x96, Z10, Z9, Z0
+	VPTERNLOGD   $0xd4, Z0, Z10, Z9
+	VPTERNLOGD   $0x96, Z9, Z8, Z1
+	VPTERNLOGD   $0xd4, Z1, Z9, Z8
+	MOVL         16(DX), SI
+	VMOVDQU64    (AX)(SI*1), Z9
+	PREFETCHT1   (CX)(SI*1)
+	MOVL         20(DX), SI
+	VMOVDQU64    (AX)(SI*1), Z10
+	PREFETCHT1   (CX)(SI*1)
+	VPTERNLOGD   $0x96, Z10, Z9, Z0
+	VPTERNLOGD   $0xd4, Z0, Z10, Z9
+	MOVL         24(DX), SI
+	VMOVDQU64    (AX)(SI*1), Z10
+	PREFETCHT1   (CX)(SI*1)
+	MOVL         28(DX), SI
+	VMOVDQU64    (AX)(SI*1), Z11
+	PREFETCHT1   (CX)(SI*1)
+	VPTERNLOGD   $0x96, Z11, Z10, Z0
+	VPTERNLOGD   $0xd4, Z0, Z11, Z10
+	VPTERNLOGD   $0x96, Z10, Z9, Z1
+	VPTERNLOGD   $0xd4, Z1, Z10, Z9
+	VPTERNLOGD   $0x96, Z9, Z8, Z2
+	VPTERNLOGD   $0xd4, Z2, Z9, Z8
+	VPANDD       Z8, Z3, Z9
+	VPXORD       Z8, Z3, Z3
+	VPANDD       Z9, Z4, Z8
+	VPXORD       Z9, Z4, Z4
+	VPANDD       Z8, Z5, Z9
+	VPXORD       Z8, Z5, Z5
+	VPANDD       Z9, Z6, Z8
+	VPXORD       Z9, Z6, Z6
+	VPXORD       Z8, Z7, Z7
+	ADDQ         $0x20, DX
+	SUBQ         $0x08, BX
+	JNZ          heavyAgainst0
+	MOVL         $0xffffffff, BX
+	VPBROADCASTD BX, Z8
+	VPXORD       Z8, Z0, Z0
+	VPXORD       Z8, Z1, Z1
+	VPXORD       Z8, Z2, Z2
+	VPXORD       Z8, Z3, Z3
+	VPXORD       Z8, Z4, Z4
+	VPXORD       Z8, Z5, Z5
+	VPXORD       Z8, Z6, Z6
+	VPXORD       Z8, Z7, Z7
+	MOVQ         heavy+48(FP), BX
+
+heavyFor0:
+	MOVL       (DX), SI
+	VMOVDQU64  (AX)(SI*1), Z8
+	PREFETCHT1 (CX)(SI*1)
+	MOVL       4(DX), SI
+	VMOVDQU64  (AX)(SI*1), Z9
+	PREFETCHT1 (CX)(SI*1)
+	VPTERNLOGD $0x96, Z9, Z8, Z0
+	VPTERNLOGD $0xd4, Z0, Z9, Z8
+	MOVL       8(DX), SI
+	VMOVDQU64  (AX)(SI*1), Z9
+	PREFETCHT1 (CX)(SI*1)
+	MOVL       12(DX), SI
+	VMOVDQU64  (AX)(SI*1), Z10
+	PREFETCHT1 (CX)(SI*1)
+	VPTERNLOGD $0x96, Z10, Z9, Z0
+	VPTERNLOGD $0xd4, Z0, Z10, Z9
+	VPTERNLOGD $0x96, Z9, Z8, Z1
+	VPTERNLOGD $0xd4, Z1, Z9, Z8
+	MOVL       16(DX), SI
+	VMOVDQU64  (AX)(SI*1), Z9
+	PREFETCHT1 (CX)(SI*1)
+	MOVL       20(DX), SI
+	VMOVDQU64  (AX)(SI*1), Z10
+	PREFETCHT1 (CX)(SI*1)
+	VPTERNLOGD $0x96, Z10, Z9, Z0
+	VPTERNLOGD $0xd4, Z0, Z10, Z9
+	MOVL       24(DX), SI
+	VMOVDQU64  (AX)(SI*1), Z10
+	PREFETCHT1 (CX)(SI*1)
+	MOVL       28(DX), SI
+	VMOVDQU64  (AX)(SI*1), Z11
+	PREFETCHT1 (CX)(SI*1)
+	VPTERNLOGD $0x96, Z11, Z10, Z0
+	VPTERNLOGD $0xd4, Z0, Z11, Z10
+	VPTERNLOGD $0x96, Z10, Z9, Z1
+	VPTERNLOGD $0xd4, Z1, Z10, Z9
+	VPTERNLOGD $0x96, Z9, Z8, Z2
+	VPTERNLOGD $0xd4, Z2, Z9, Z8
+	VPANDD     Z8, Z3, Z9
+	VPXORD     Z8, Z3, Z3
+	VPANDD     Z9, Z4, Z8
+	VPXORD     Z9, Z4, Z4
+	VPANDD     Z8, Z5, Z9
+	VPXORD     Z8, Z5, Z5
+	VPANDD     Z9, Z6, Z8
+	VPXORD     Z9, Z6, Z6
+	VPXORD     Z8, Z7, Z7
+	ADDQ       $0x20, DX
+	SUBQ       $0x08, BX
+	JNZ        heavyFor0
+	VPXORD     Z7, Z7, Z7
+	MOVQ       light+56(FP), BX
+
+lightFor0:
+	MOVL         (DX), SI
+	VMOVDQU64    (AX)(SI*1), Z8
+	PREFETCHT1   (CX)(SI*1)
+	MOVL         4(DX), SI
+	VMOVDQU64    (AX)(SI*1), Z9
+	PREFETCHT1   (CX)(SI*1)
+	VPTERNLOGD   $0x96, Z9, Z8, Z7
+	VPTERNLOGD   $0xd4, Z7, Z9, Z8
+	MOVL         8(DX), SI
+	VMOVDQU64    (AX)(SI*1), Z9
+	PREFETCHT1   (CX)(SI*1)
+	MOVL         12(DX), SI
+	VMOVDQU64    (AX)(SI*1), Z10
+	PREFETCHT1   (CX)(SI*1)
+	VPTERNLOGD   $0x96, Z10, Z9, Z7
+	VPTERNLOGD   $0xd4, Z7, Z10, Z9
+	VPTERNLOGD   $0x96, Z9, Z8, Z0
+	VPTERNLOGD   $0xd4, Z0, Z9, Z8
+	MOVL         16(DX), SI
+	VMOVDQU64    (AX)(SI*1), Z9
+	PREFETCHT1   (CX)(SI*1)
+	MOVL         20(DX), SI
+	VMOVDQU64    (AX)(SI*1), Z10
+	PREFETCHT1   (CX)(SI*1)
+	VPTERNLOGD   $0x96, Z10, Z9, Z7
+	VPTERNLOGD   $0xd4, Z7, Z10, Z9
+	MOVL         24(DX), SI
+	VMOVDQU64    (AX)(SI*1), Z10
+	PREFETCHT1   (CX)(SI*1)
+	MOVL         28(DX), SI
+	VMOVDQU64    (AX)(SI*1), Z11
+	PREFETCHT1   (CX)(SI*1)
+	VPTERNLOGD   $0x96, Z11, Z10, Z7
+	VPTERNLOGD   $0xd4, Z7, Z11, Z10
+	VPTERNLOGD   $0x96, Z10, Z9, Z0
+	VPTERNLOGD   $0xd4, Z0, Z10, Z9
+	VPTERNLOGD   $0x96, Z9, Z8, Z1
+	VPTERNLOGD   $0xd4, Z1, Z9, Z8
+	VPANDD       Z8, Z2, Z9
+	VPXORD       Z8, Z2, Z2
+	VPANDD       Z9, Z3, Z8
+	VPXORD       Z9, Z3, Z3
+	VPANDD       Z8, Z4, Z9
+	VPXORD       Z8, Z4, Z4
+	VPANDD       Z9, Z5, Z8
+	VPXORD       Z9, Z5, Z5
+	VPXORD       Z8, Z6, Z6
+	ADDQ         $0x20, DX
+	SUBQ         $0x08, BX
+	JNZ          lightFor0
+	MOVL         $0xffffffff, BX
+	VPBROADCASTD BX, Z8
+	VPXORD       Z8, Z7, Z7
+	VPXORD       Z8, Z0, Z0
+	VPXORD       Z8, Z1, Z1
+	VPXORD       Z8, Z2, Z2
+	VPXORD       Z8, Z3, Z3
+	VPXORD       Z8, Z4, Z4
+	VPXORD       Z8, Z5, Z5
+	VPXORD       Z8, Z6, Z6
+	MOVQ         light+56(FP), BX
+
+lightAgainst0:
+	MOVL          (DX), SI
+	VMOVDQU64     (AX)(SI*1), Z8
+	PREFETCHT1    (CX)(SI*1)
+	MOVL          4(DX), SI
+	VMOVDQU64     (AX)(SI*1), Z9
+	PREFETCHT1    (CX)(SI*1)
+	VPTERNLOGD    $0x96, Z9, Z8, Z7
+	VPTERNLOGD    $0xd4, Z7, Z9, Z8
+	MOVL          8(DX), SI
+	VMOVDQU64     (AX)(SI*1), Z9
+	PREFETCHT1    (CX)(SI*1)
+	MOVL          12(DX), SI
+	VMOVDQU64     (AX)(SI*1), Z10
+	PREFETCHT1    (CX)(SI*1)
+	VPTERNLOGD    $0x96, Z10, Z9, Z7
+	VPTERNLOGD    $0xd4, Z7, Z10, Z9
+	VPTERNLOGD    $0x96, Z9, Z8, Z0
+	VPTERNLOGD    $0xd4, Z0, Z9, Z8
+	MOVL          16(DX), SI
+	VMOVDQU64     (AX)(SI*1), Z9
+	PREFETCHT1    (CX)(SI*1)
+	MOVL          20(DX), SI
+	VMOVDQU64     (AX)(SI*1), Z10
+	PREFETCHT1    (CX)(SI*1)
+	VPTERNLOGD    $0x96, Z10, Z9, Z7
+	VPTERNLOGD    $0xd4, Z7, Z10, Z9
+	MOVL          24(DX), SI
+	VMOVDQU64     (AX)(SI*1), Z10
+	PREFETCHT1    (CX)(SI*1)
+	MOVL          28(DX), SI
+	VMOVDQU64     (AX)(SI*1), Z11
+	PREFETCHT1    (CX)(SI*1)
+	VPTERNLOGD    $0x96, Z11, Z10, Z7
+	VPTERNLOGD    $0xd4, Z7, Z11, Z10
+	VPTERNLOGD    $0x96, Z10, Z9, Z0
+	VPTERNLOGD    $0xd4, Z0, Z10, Z9
+	VPTERNLOGD    $0x96, Z9, Z8, Z1
+	VPTERNLOGD    $0xd4, Z1, Z9, Z8
+	VPANDD        Z8, Z2, Z9
+	VPXORD        Z8, Z2, Z2
+	VPANDD        Z9, Z3, Z8
+	VPXORD        Z9, Z3, Z3
+	VPANDD        Z8, Z4, Z9
+	VPXORD        Z8, Z4, Z4
+	VPANDD        Z9, Z5, Z8
+	VPXORD        Z9, Z5, Z5
+	VPXORD        Z8, Z6, Z6
+	ADDQ          $0x20, DX
+	SUBQ          $0x08, BX
+	JNZ           lightAgainst0
+	MOVL          $0x0f0f0f0f, AX
+	VPBROADCASTD  AX, Z8
+	VPSRLW        $0x04, Z7, Z9
+	VPXORD        Z3, Z9, Z9
+	VPANDD        Z8, Z9, Z9
+	VPXORD        Z9, Z3, Z3
+	VPSLLW        $0x04, Z9, Z9
+	VPXORD        Z9, Z7, Z7
+	VPSRLW        $0x04, Z0, Z9
+	VPXORD        Z4, Z9, Z9
+	VPANDD        Z8, Z9, Z9
+	VPXORD        Z9, Z4, Z4
+	VPSLLW        $0x04, Z9, Z9
+	VPXORD        Z9, Z0, Z0
+	VPSRLW        $0x04, Z1, Z9
+	VPXORD        Z5, Z9, Z9
+	VPANDD        Z8, Z9, Z9
+	VPXORD        Z9, Z5, Z5
+	VPSLLW        $0x04, Z9, Z9
+	VPXORD        Z9, Z1, Z1
+	VPSRLW        $0x04, Z2, Z9
+	VPXORD        Z6, Z9, Z9
+	VPANDD        Z8, Z9, Z9
+	VPXORD        Z9, Z6, Z6
+	VPSLLW        $0x04, Z9, Z9
+	VPXORD        Z9, Z2, Z2
+	MOVL          $0x33333333, AX
+	VPBROADCASTD  AX, Z8
+	VPSRLW        $0x02, Z7, Z9
+	VPXORD        Z1, Z9, Z9
+	VPANDD        Z8, Z9, Z9
+	VPXORD        Z9, Z1, Z1
+	VPSLLW        $0x02, Z9, Z9
+	VPXORD        Z9, Z7, Z7
+	VPSRLW        $0x02, Z0, Z9
+	VPXORD        Z2, Z9, Z9
+	VPANDD        Z8, Z9, Z9
+	VPXORD        Z9, Z2, Z2
+	VPSLLW        $0x02, Z9, Z9
+	VPXORD        Z9, Z0, Z0
+	VPSRLW        $0x02, Z3, Z9
+	VPXORD        Z5, Z9, Z9
+	VPANDD        Z8, Z9, Z9
+	VPXORD        Z9, Z5, Z5
+	VPSLLW        $0x02, Z9, Z9
+	VPXORD        Z9, Z3, Z3
+	VPSRLW        $0x02, Z4, Z9
+	VPXORD        Z6, Z9, Z9
+	VPANDD        Z8, Z9, Z9
+	VPXORD        Z9, Z6, Z6
+	VPSLLW        $0x02, Z9, Z9
+	VPXORD        Z9, Z4, Z4
+	MOVL          $0x55555555, AX
+	VPBROADCASTD  AX, Z8
+	VPSRLW        $0x01, Z7, Z9
+	VPXORD        Z0, Z9, Z9
+	VPANDD        Z8, Z9, Z9
+	VPXORD        Z9, Z0, Z0
+	VPSLLW        $0x01, Z9, Z9
+	VPXORD        Z9, Z7, Z7
+	VPSRLW        $0x01, Z1, Z9
+	VPXORD        Z2, Z9, Z9
+	VPANDD        Z8, Z9, Z9
+	VPXORD        Z9, Z2, Z2
+	VPSLLW        $0x01, Z9, Z9
+	VPXORD        Z9, Z1, Z1
+	VPSRLW        $0x01, Z3, Z9
+	VPXORD        Z4, Z9, Z9
+	VPANDD        Z8, Z9, Z9
+	VPXORD        Z9, Z4, Z4
+	VPSLLW        $0x01, Z9, Z9
+	VPXORD        Z9, Z3, Z3
+	VPSRLW        $0x01, Z5, Z9
+	VPXORD        Z6, Z9, Z9
+	VPANDD        Z8, Z9, Z9
+	VPXORD        Z9, Z6, Z6
+	VPSLLW        $0x01, Z9, Z9
+	VPXORD        Z9, Z5, Z5
+	MOVQ          scores+0(FP), AX
+	MOVQ          prior+8(FP), CX
+	MOVQ          passed+16(FP), DX
+	MOVL          $0x01010101, BX
+	VPBROADCASTD  BX, Z8
+	MOVQ          threshold+64(FP), BX
+	VPBROADCASTD  BX, Z9
+	VPBROADCASTW  X9, Z9
+	VPSUBB        Z7, Z8, Z7
+	VPMOVSXBW     Y7, Z10
+	VPADDW        (CX), Z10, Z10
+	VMOVDQU64     Z10, (AX)
+	VPCMPGTW      Z9, Z10, K1
+	KMOVD         K1, (DX)
+	VEXTRACTI64X4 $0x01, Z7, Y7
+	VPMOVSXBW     Y7, Z7
+	VPADDW        64(CX), Z7, Z7
+	VMOVDQU64     Z7, 64(AX)
+	VPCMPGTW      Z9, Z7, K1
+	KMOVD         K1, 4(DX)
+	VPSUBB        Z0, Z8, Z0
+	VPMOVSXBW     Y0, Z7
+	VPADDW        128(CX), Z7, Z7
+	VMOVDQU64     Z7, 128(AX)
+	VPCMPGTW      Z9, Z7, K1
+	KMOVD         K1, 8(DX)
+	VEXTRACTI64X4 $0x01, Z0, Y0
+	VPMOVSXBW     Y0, Z0
+	VPADDW        192(CX), Z0, Z0
+	VMOVDQU64     Z0, 192(AX)
+	VPCMPGTW      Z9, Z0, K1
+	KMOVD         K1, 12(DX)
+	VPSUBB        Z1, Z8, Z1
+	VPMOVSXBW     Y1, Z0
+	VPADDW        256(CX), Z0, Z0
+	VMOVDQU64     Z0, 256(AX)
+	VPCMPGTW      Z9, Z0, K1
+	KMOVD         K1, 16(DX)
+	VEXTRACTI64X4 $0x01, Z1, Y1
+	VPMOVSXBW     Y1, Z0
+	VPADDW        320(CX), Z0, Z0
+	VMOVDQU64     Z0, 320(AX)
+	VPCMPGTW      Z9, Z0, K1
+	KMOVD         K1, 20(DX)
+	VPSUBB        Z2, Z8, Z2
+	VPMOVSXBW     Y2, Z0
+	VPADDW        384(CX), Z0, Z0
+	VMOVDQU64     Z0, 384(AX)
+	VPCMPGTW      Z9, Z0, K1
+	KMOVD         K1, 24(DX)
+	VEXTRACTI64X4 $0x01, Z2, Y2
+	VPMOVSXBW     Y2, Z0
+	VPADDW        448(CX), Z0, Z0
+	VMOVDQU64     Z0, 448(AX)
+	VPCMPGTW      Z9, Z0, K1
+	KMOVD         K1, 28(DX)
+	VPSUBB        Z3, Z8, Z3
+	VPMOVSXBW     Y3, Z0
+	VPADDW        512(CX), Z0, Z0
+	VMOVDQU64     Z0, 512(AX)
+	VPCMPGTW      Z9, Z0, K1
+	KMOVD         K1, 32(DX)
+	VEXTRACTI64X4 $0x01, Z3, Y3
+	VPMOVSXBW     Y3, Z0
+	VPADDW        576(CX), Z0, Z0
+	VMOVDQU64     Z0, 576(AX)
+	VPCMPGTW      Z9, Z0, K1
+	KMOVD         K1, 36(DX)
+	VPSUBB        Z4, Z8, Z4
+	VPMOVSXBW     Y4, Z0
+	VPADDW        640(CX), Z0, Z0
+	VMOVDQU64     Z0, 640(AX)
+	VPCMPGTW      Z9, Z0, K1
+	KMOVD         K1, 40(DX)
+	VEXTRACTI64X4 $0x01, Z4, Y4
+	VPMOVSXBW     Y4, Z0
+	VPADDW        704(CX), Z0, Z0
+	VMOVDQU64     Z0, 704(AX)
+	VPCMPGTW      Z9, Z0, K1
+	KMOVD         K1, 44(DX)
+	VPSUBB        Z5, Z8, Z5
+	VPMOVSXBW     Y5, Z0
+	VPADDW        768(CX), Z0, Z0
+	VMOVDQU64     Z0, 768(AX)
+	VPCMPGTW      Z9, Z0, K1
+	KMOVD         K1, 48(DX)
+	VEXTRACTI64X4 $0x01, Z5, Y5
+	VPMOVSXBW     Y5, Z0
+	VPADDW        832(CX), Z0, Z0
+	VMOVDQU64     Z0, 832(AX)
+	VPCMPGTW      Z9, Z0, K1
+	KMOVD         K1, 52(DX)
+	VPSUBB        Z6, Z8, Z6
+	VPMOVSXBW     Y6, Z0
+	VPADDW        896(CX), Z0, Z0
+	VMOVDQU64     Z0, 896(AX)
+	VPCMPGTW      Z9, Z0, K1
+	KMOVD         K1, 56(DX)
+	VEXTRACTI64X4 $0x01, Z6, Y6
+	VPMOVSXBW     Y6, Z0
+	VPADDW        960(CX), Z0, Z0
+	VMOVDQU64     Z0, 960(AX)
+	VPCMPGTW      Z9, Z0, K1
+	KMOVD         K1, 60(DX)
 	VZEROUPPER
 	RET

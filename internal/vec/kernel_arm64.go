@@ -29,4 +29,11 @@ func fineDotsSIMD(dst *int32, query *int16, values *int8, rows *uint32, n, width
 func prefetchSIMD(start *byte, rows *uint32, n, stride, size int)
 
 //go:noescape
-func estimateSIMD(values *float32, passed *uint64, scores *uint16, gains, anchors, biases *float32, terms *[4]float32, blocks int)
+func estimateSIMD(passed *uint64, scores *int16, gains, anchors, biases *float32, terms *[4]float32, blocks int)
+
+func (kernel) countSIMD(scores, prior *int16, passed *uint64, block, next *byte, offsets *uint32, heavy, light, threshold int) {
+	countNEON(scores, prior, passed, block, next, offsets, heavy, light, threshold)
+}
+
+//go:noescape
+func countNEON(scores, prior *int16, passed *uint64, block, next *byte, offsets *uint32, heavy, light, threshold int)

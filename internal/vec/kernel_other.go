@@ -14,6 +14,10 @@ func fineDotsSIMD(_ *int32, _ *int16, _ *int8, _ *uint32, _, _ int) { panic("vec
 
 func prefetchSIMD(_ *byte, _ *uint32, _, _, _ int) {}
 
-func estimateSIMD(_ *float32, _ *uint64, _ *uint16, _, _, _ *float32, _ *[4]float32, _ int) {
+func estimateSIMD(_ *uint64, _ *int16, _, _, _ *float32, _ *[4]float32, _ int) {
+	panic("vec: built without SIMD")
+}
+
+func (kernel) countSIMD(_, _ *int16, _ *uint64, _, _ *byte, _ *uint32, _, _, _ int) {
 	panic("vec: built without SIMD")
 }

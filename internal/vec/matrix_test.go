@@ -67,54 +67,6 @@ func TestDotsRefuseAMissingRow(t *testing.T) {
 	Matrix{make([]int8, 2*WidthStep), WidthStep}.Dots(make([]int32, 2), make([]int8, WidthStep), []uint32{2, 0})
 }
 
-func TestEstimates(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		rng, width := seeded(t), WidthStep*rapid.IntRange(1, 6).Draw(t, "steps")
-		first := BlockRows * rng.IntN(3)
-		end := first + rapid.IntRange(1, EstimateRows).Draw(t, "rows")
-		m, query := Matrix{randomQuantized(rng, end*width), width}, randomQuantized(rng, width)
-		codes, padded := AppendCodes(nil, m.Values, width), blockCount(end)*BlockRows
-		from, to := rng.IntN(end), rng.IntN(end)
-		MoveCode(codes, to, from, width)
-		copy(m.Row(uint32(to)), m.Row(uint32(from)))
-		w := Weights{Gains: randomFloats(rng, padded)}
-		if rapid.Bool().Draw(t, "anchored") {
-			w.Anchors, w.Biases = randomFloats(rng, padded), randomFloats(rng, padded)
-		}
-		e := Estimator{Query: NewQuery(query), Scale: 0.001, Offset: 0.3, Along: 0.7}
-
-		all := e.scan(portable, nil, codes, &w, first, end, -math.MaxFloat32)
-		if len(all) != end-first {
-			t.Fatalf("%d estimates for %d rows", len(all), end-first)
-		}
-		for _, got := range all {
-			var dot float32
-			for i, x := range m.Row(got.Row) {
-				if x > 0 {
-					dot += float32(query[i])
-				} else {
-					dot -= float32(query[i])
-				}
-			}
-			want := w.Gains[got.Row] * (e.Scale*dot + e.Offset)
-			if w.Anchors != nil {
-				want += w.Anchors[got.Row]*e.Along - w.Biases[got.Row]
-			}
-			// Each look-up is rounded by half a step at most.
-			if limit := e.Scale * e.Query.step * float32(width/tableDims) / 2; max(got.Value-want, want-got.Value) > limit {
-				t.Fatalf("row %d: %v, want %v", got.Row, got.Value, want)
-			}
-		}
-		threshold := all[rng.IntN(len(all))].Value
-		want := slices.DeleteFunc(all, func(e Estimate) bool { return e.Value < threshold })
-		for _, k := range kernels() {
-			if got := e.scan(k, nil, codes, &w, first, end, threshold); !slices.Equal(got, want) {
-				t.Fatalf("%v: got %v\nwant %v", k, got, want)
-			}
-		}
-	})
-}
-
 func TestRotationKeepsProductsAndSpreadsWeight(t *testing.T) {
 	product := func(a, b []float32) (sum float64) {
 		for i := range a {

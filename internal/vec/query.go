@@ -18,8 +18,6 @@ type Query struct {
 	tables   []byte // for every 4 dimensions, the score of each pattern of bits
 	groups   int
 	maxScore int
-	// The vector's dot product with a row's signs is about score*step - weight.
-	step, weight float32
 }
 
 // NewQuery builds the look-up tables for q, which has 1 to 65,536 components.
@@ -28,13 +26,13 @@ func NewQuery(q []int8) *Query {
 	padded := make([]int8, groups*groupDims)
 	copy(padded, q)
 
-	heaviest, total := 1, 0
+	heaviest := 1
 	for g := range groups {
 		weight := 0
 		for _, x := range padded[g*groupDims:][:groupDims] {
 			weight += max(int(x), -int(x))
 		}
-		heaviest, total = max(heaviest, weight), total+weight
+		heaviest = max(heaviest, weight)
 	}
 	// The kernels add up a group in a byte and a row in an int16. Rounding adds
 	// at most a half to each look-up.
@@ -56,8 +54,5 @@ func NewQuery(q []int8) *Query {
 			table[pattern] = byte((sum*scale + 1<<(fractionBits-1)) >> fractionBits)
 		}
 	}
-	return &Query{
-		tables: tables, groups: groups, maxScore: groups * groupLimit,
-		step: 2 << fractionBits / float32(scale), weight: float32(total),
-	}
+	return &Query{tables: tables, groups: groups, maxScore: groups * groupLimit}
 }

@@ -25,6 +25,8 @@ func main() {
 	fineDots()
 	prefetch()
 	estimate()
+	countAVX2()
+	countAVX512()
 	Generate()
 }
 

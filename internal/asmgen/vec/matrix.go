@@ -175,7 +175,7 @@ func prefetch() {
 	LEAQ(Mem{Base: at, Index: size, Scale: 1}, end)
 	ANDQ(I8(-lineBytes), at)
 	Label("line")
-	PREFETCHT0(Mem{Base: at})
+	PREFETCHT1(Mem{Base: at})
 	ADDQ(U8(lineBytes), at)
 	CMPQ(at, end)
 	JB(LabelRef("line"))
@@ -185,11 +185,12 @@ func prefetch() {
 	RET()
 }
 
-// estimate fuses no multiply with an add, so that it rounds as other CPUs do.
+// estimate marks the rows that reach the threshold, 64 to a block. It fuses no
+// multiply with an add, so that it rounds as other CPUs do.
 func estimate() {
 	TEXT("estimateSIMD", NOSPLIT,
-		"func(values *float32, passed *uint64, scores *uint16, gains, anchors, biases *float32, terms *[4]float32, blocks int)")
-	values, passed, scores := param("values"), param("passed"), param("scores")
+		"func(passed *uint64, scores *int16, gains, anchors, biases *float32, terms *[4]float32, blocks int)")
+	passed, scores := param("passed"), param("scores")
 	gains, anchors, biases := param("gains"), param("anchors"), param("biases")
 	terms, blocks := param("terms"), param("blocks")
 	step, offset, along, threshold := YMM(), YMM(), YMM(), YMM()
@@ -200,7 +201,7 @@ func estimate() {
 	Label("block")
 	for i := range blockRows / 8 {
 		x, y, mask := YMM(), YMM(), GP32()
-		VPMOVZXWD(Mem{Base: scores, Disp: 16 * i}, x)
+		VPMOVSXWD(Mem{Base: scores, Disp: 16 * i}, x)
 		VCVTDQ2PS(x, x)
 		VMULPS(step, x, x)
 		VADDPS(offset, x, x)
@@ -208,13 +209,12 @@ func estimate() {
 		VMULPS(Mem{Base: anchors, Disp: 32 * i}, along, y)
 		VADDPS(y, x, x)
 		VSUBPS(Mem{Base: biases, Disp: 32 * i}, x, x)
-		VMOVUPS(x, Mem{Base: values, Disp: 32 * i})
 		const greaterOrEqual = 0x1d
 		VCMPPS(U8(greaterOrEqual), threshold, x, x)
 		VMOVMSKPS(x, mask)
 		MOVB(mask.As8(), Mem{Base: passed, Disp: i})
 	}
-	for _, floats := range []reg.Register{values, gains, anchors, biases} {
+	for _, floats := range []reg.Register{gains, anchors, biases} {
 		ADDQ(U32(4*blockRows), floats)
 	}
 	ADDQ(U32(2*blockRows), scores)
