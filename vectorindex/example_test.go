@@ -1,9 +1,12 @@
 package vectorindex_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"log"
+	"os"
+	"path/filepath"
 
 	"github.com/merkledex/merkledex/vectorindex"
 )
@@ -62,4 +65,34 @@ func ExampleIndex_Add_wrongWidth() {
 	// Output:
 	// vectorindex: add id 7: wrong number of dimensions: got 384, want 256
 	// true
+}
+
+func ExampleOpen() {
+	folder, err := os.MkdirTemp("", "vectors")
+	if err != nil {
+		panic(err)
+	}
+	defer os.RemoveAll(folder)
+	path := filepath.Join(folder, "places.index")
+
+	built, err := vectorindex.New(2, vectorindex.Options{Metric: vectorindex.Euclidean})
+	if err != nil {
+		panic(err)
+	}
+	items := []vectorindex.Item{{ID: 1, Vector: []float32{3, 4}}, {ID: 2, Vector: []float32{9, 9}}}
+	if err := errors.Join(built.AddAll(context.Background(), items), built.Save(path)); err != nil {
+		panic(err)
+	}
+
+	index, err := vectorindex.Open(path, vectorindex.Options{})
+	if err != nil {
+		panic(err)
+	}
+	defer index.Close()
+	results, err := index.Search([]float32{0, 0}, 1, nil)
+	if err != nil {
+		panic(err)
+	}
+	fmt.Printf("id %d at %.1f\n", results[0].ID, results[0].Distance)
+	// Output: id 1 at 5.0
 }

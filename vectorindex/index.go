@@ -1,121 +1,158 @@
-// Package vectorindex finds the vectors nearest to a query, by cosine distance.
+// Package vectorindex finds the vectors nearest to a query.
 //
-// Create an [Index] with [New], fill it with [Index.Add] and ask it with
-// [Index.Search]. There is no training or build step: a vector can be found as
-// soon as it is added, and the answers depend only on what the index holds, not
-// on the order of past writes, the number of cores or the CPU.
+// Create an [Index] with [New], fill it with [Index.Add] or [Index.AddAll], and
+// ask it with [Index.Search]. There is no separate training or build step: a
+// vector can be found as soon as it is added. [Index.Save] writes a file, which
+// [Open] maps into memory.
 //
-// The index keeps a byte and a sign bit for each component. A search scans the
-// sign bits with SIMD (AVX2, AVX-512 or NEON, and no cgo) for a shortlist, and
-// ranks that by the bytes. The result is approximate; with the zero [Options]
-// the shortlist grows for queries that need it.
+// The index keeps a byte for each component and searches with SIMD (AVX2,
+// AVX-512 or NEON, and no cgo). Results are approximate. The zero [Options]
+// choose a [Method] by size and aim to find over 95 in 100 of the true nearest.
 package vectorindex
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
-	"slices"
+	"runtime"
 	"sync"
 
-	"github.com/merkledex/merkledex/internal/vec"
+	"github.com/merkledex/merkledex/internal/blockfile"
 )
 
 // MaxDimensions is the greatest width of an index.
 const MaxDimensions = 16384
 
-// The errors for a vector that cannot be added or searched for wrap these.
+// Errors wrap these, with the details.
 var (
 	ErrDimensions = errors.New("wrong number of dimensions")
 	ErrNotFinite  = errors.New("vector is not finite")
 	ErrZeroVector = errors.New("vector is all zeros, so it has no direction")
+	ErrTooLarge   = errors.New("too large")
+	ErrClosed     = errors.New("index is closed")
+	ErrDamaged    = blockfile.ErrDamaged
+	ErrVersion    = blockfile.ErrVersion
 )
 
-// Options tune an [Index]. The zero value suits most uses.
-type Options struct {
-	// Shortlist fixes how many distinct vectors a search ranks precisely, though
-	// never fewer than it is asked to return. More is slower and misses less.
-	// Zero lets each search choose.
-	Shortlist int
+// Interface is what an [Index] shares with adapters for other libraries.
+// Package indextest checks an implementation.
+type Interface interface {
+	Add(id uint64, vector []float32) error
+	Delete(id uint64) bool
+	Search(query []float32, k int, filter Filter) ([]Result, error)
+	Len() int
+}
 
-	// Workers limits the goroutines of one search. Zero means GOMAXPROCS.
-	// Small indexes are searched on the caller's goroutine alone.
+// A Method is a way to find candidates without measuring every vector.
+type Method uint8
+
+const (
+	// Auto is Scan until the index holds 500,000 distinct vectors, or 20,000 that
+	// share a large mean. It then groups them into clusters, and scans only those
+	// that a query needs. Clusters depend on the order of past writes.
+	Auto Method = iota
+	// Scan reads some sign bits of every vector, and measures the vectors that
+	// could be among the nearest. Its answers depend only on what the index holds:
+	// not on past writes, the number of cores or the CPU.
+	Scan
+	// Graph is a hierarchical navigable small world (HNSW). It is much slower to
+	// write than Auto, and its search time grows more slowly with size.
+	Graph
+)
+
+// Options configure an [Index]. The zero value suits most uses.
+type Options struct {
+	Metric Metric
+	Method Method
+
+	// Effort trades time for recall: 2 misses less, and 0.5 is faster. Zero means 1.
+	Effort float64
+
+	// Workers limits the goroutines of one call. Zero means GOMAXPROCS. Only a
+	// large Scan uses more than one to search.
 	Workers int
 }
 
-// An Index holds vectors in memory, each under an id. It is safe for concurrent
-// use: searches run in parallel, and a write waits for those in progress.
-type Index struct {
-	options    Options
-	dimensions int
-	shortlists sync.Pool // of *vec.Shortlist
+func (o Options) validate() error {
+	switch {
+	case o.Metric > Euclidean:
+		return fmt.Errorf("unknown Options.Metric %d", o.Metric)
+	case o.Method > Graph:
+		return fmt.Errorf("unknown Options.Method %d", o.Method)
+	case !(o.Effort >= 0) || math.IsInf(o.Effort, 0):
+		return fmt.Errorf("the Effort is %v, want a finite number that is not negative", o.Effort)
+	case o.Workers < 0:
+		return fmt.Errorf("negative Options.Workers: %d", o.Workers)
+	}
+	return nil
+}
 
-	mu    sync.RWMutex
-	store store
+// An Index holds vectors, each under an id. It is safe for concurrent use.
+// Writes take turns. They do their slow work beside searches, which wait only
+// while finished changes are copied in.
+type Index struct {
+	space    space
+	kind     Method
+	searches sync.Pool // of *search
+
+	// writing is held throughout a write. To change what searches read, which
+	// includes the fields below, it takes store.mu as well.
+	writing sync.Mutex
+	store   store
+	finder  finder
+	effort  float64
+	file    *blockfile.File // that the arrays lie in, until the first write
+	closed  bool
 }
 
 // New returns an empty index for vectors of that many dimensions, from 1 to
 // [MaxDimensions].
 func New(dimensions int, options Options) (*Index, error) {
-	switch {
-	case dimensions < 1 || dimensions > MaxDimensions:
+	if dimensions < 1 || dimensions > MaxDimensions {
 		return nil, fmt.Errorf("vectorindex: %w: got %d, want 1 to %d", ErrDimensions, dimensions, MaxDimensions)
-	case options.Shortlist < 0:
-		return nil, fmt.Errorf("vectorindex: Options.Shortlist is negative: %d", options.Shortlist)
-	case options.Workers < 0:
-		return nil, fmt.Errorf("vectorindex: Options.Workers is negative: %d", options.Workers)
 	}
-	return &Index{
-		options:    options,
-		dimensions: dimensions,
-		shortlists: sync.Pool{New: func() any { return new(vec.Shortlist) }},
-		store:      newStore(dimensions),
-	}, nil
+	if err := options.validate(); err != nil {
+		return nil, fmt.Errorf("vectorindex: %w", err)
+	}
+	ix := &Index{space: newSpace(dimensions, options.Metric), kind: options.Method, effort: cmp.Or(options.Effort, 1)}
+	ix.store.init(ix.space.width, options.Metric, cmp.Or(options.Workers, runtime.GOMAXPROCS(0)))
+	if options.Method == Graph {
+		ix.finder = newGraph(&ix.store)
+	} else {
+		ix.finder = newScanner(&ix.store, options.Method == Auto)
+	}
+	return ix, nil
 }
 
-// Add stores a copy of vector under id, replacing any that the id had. The
-// vector need not be normalised. After an error the index is unchanged.
-func (ix *Index) Add(id uint64, vector []float32) error {
-	quantized, err := ix.quantize(vector)
-	if err != nil {
-		return fmt.Errorf("vectorindex: add id %d: %w", id, err)
-	}
-	ix.mu.Lock()
-	defer ix.mu.Unlock()
-	ix.store.remove(id)
-	ix.store.insert(id, quantized)
-	return nil
-}
-
-// Delete removes id and reports whether it was there. Later additions reuse
-// its memory.
-func (ix *Index) Delete(id uint64) bool {
-	ix.mu.Lock()
-	defer ix.mu.Unlock()
-	return ix.store.remove(id)
-}
+// Dimensions returns the length that vectors must have.
+func (ix *Index) Dimensions() int { return ix.space.dimensions }
 
 // Len returns the number of ids in the index.
 func (ix *Index) Len() int {
-	ix.mu.RLock()
-	defer ix.mu.RUnlock()
-	return len(ix.store.rowOfID)
+	ix.store.mu.RLock()
+	defer ix.store.mu.RUnlock()
+	return ix.store.count
 }
 
-func (ix *Index) quantize(vector []float32) ([]int8, error) {
-	if len(vector) != ix.dimensions {
-		return nil, fmt.Errorf("%w: got %d, want %d", ErrDimensions, len(vector), ix.dimensions)
+// SetEffort changes [Options.Effort] for later searches.
+func (ix *Index) SetEffort(effort float64) error {
+	if err := (Options{Effort: effort}).validate(); err != nil {
+		return fmt.Errorf("vectorindex: %w", err)
 	}
-	quantized := make([]int8, len(vector))
-	vec.Quantize(quantized, vector)
-	if slices.ContainsFunc(quantized, func(x int8) bool { return x != 0 }) {
-		return quantized, nil
-	}
-	// Quantize turns every unusable vector into zeros; find out which kind it was.
-	for i, x := range vector {
-		if math.IsNaN(float64(x)) || math.IsInf(float64(x), 0) {
-			return nil, fmt.Errorf("%w: component %d is %v", ErrNotFinite, i, x)
-		}
-	}
-	return nil, ErrZeroVector
+	ix.store.publish(func() { ix.effort = cmp.Or(effort, 1) })
+	return nil
+}
+
+// Close waits for calls in progress and releases the index's memory and file.
+// It saves nothing. An index that is dropped without it is released by the
+// garbage collector.
+func (ix *Index) Close() error {
+	ix.writing.Lock()
+	defer ix.writing.Unlock()
+	ix.store.publish(func() {
+		ix.closed, ix.finder, ix.store.contents = true, nil, contents{}
+		ix.unmap()
+	})
+	return nil
 }

@@ -4,198 +4,234 @@ import (
 	"cmp"
 	"fmt"
 	"math"
-	"runtime"
 	"slices"
-	"sync"
-	"sync/atomic"
 
-	"github.com/merkledex/merkledex/internal/vec"
+	"github.com/merkledex/merkledex/internal/blockfile"
 )
 
 // A Result is one of the nearest vectors.
 type Result struct {
 	ID uint64
-	// Distance is 1 minus the cosine: 0 for the query's own direction, 2 for
-	// the opposite. It is computed from 8-bit components, so it is approximate.
+	// Distance is by the index's [Metric]. It is to the vector as stored, which
+	// is off by about 1% of the vector's length.
 	Distance float32
 }
 
-// A Filter reports whether a search may return id. A search calls it from
-// several goroutines, and perhaps twice for one id. It must not call the Index.
+// A Filter reports whether a search may return id. A search may call it from
+// several goroutines, and more than once for an id. It must not call the Index.
 type Filter func(id uint64) bool
 
-// How a search chooses its shortlist; see settled.
 const (
-	minWitnesses     = 10 // results that it judges by, even if fewer are wanted
-	rowsPerWitness   = 40 // the length that it starts at
-	witnessesPerLate = 50 // it tolerates one expected late result in this many
-	shortlistGrowth  = 4
-)
+	// minWanted is the fewest rows that a search looks for. It judges how far to
+	// go by what it has found, and one row says too little.
+	minWanted = 10
+	// rowsPerFetch is how many rows are loaded from memory together.
+	rowsPerFetch = 32
 
-// codeBytesPerWorker is enough scanning to be worth waking a goroutine for.
-const codeBytesPerWorker = 2 << 20
+	lowest = -math.MaxFloat32
+)
 
 // Search returns the k vectors nearest to query among those that filter
 // accepts, nearest first and then by id. It returns fewer only if fewer exist.
 // A nil filter accepts all.
 func (ix *Index) Search(query []float32, k int, filter Filter) ([]Result, error) {
-	if k < 0 {
-		return nil, fmt.Errorf("vectorindex: search: k is negative: %d", k)
-	}
-	quantized, err := ix.quantize(query)
+	results, err := ix.search(query, k, filter)
 	if err != nil {
 		return nil, fmt.Errorf("vectorindex: search: %w", err)
-	}
-	s := search{Index: ix, query: quantized, tables: vec.NewQuery(quantized), filter: filter}
-
-	ix.mu.RLock()
-	defer ix.mu.RUnlock()
-	if k = min(k, len(ix.store.rowOfID)); k == 0 {
-		return nil, nil
-	}
-	hits := s.run(k)
-	results := make([]Result, min(k, len(hits)))
-	for i := range results {
-		results[i] = hits[i].Result
 	}
 	return results, nil
 }
 
-// A search is the state of one call to Search.
+func (ix *Index) search(vector []float32, k int, filter Filter) (results []Result, err error) {
+	if k < 0 {
+		return nil, fmt.Errorf("k is negative: %d", k)
+	}
+	peak, err := ix.space.check(vector)
+	if err != nil {
+		return nil, err
+	}
+	s := ix.newSearch()
+	defer s.release()
+	ix.space.encodeQuery(&s.query, vector, peak, s.work)
+
+	ix.store.mu.RLock()
+	defer ix.store.mu.RUnlock()
+	if ix.closed {
+		return nil, ErrClosed
+	}
+	if k = min(k, ix.store.count); k == 0 {
+		return nil, nil
+	}
+	s.start(max(k, minWanted), filter)
+	err = ix.reading(func() error {
+		err := ix.finder.search(s)
+		results = s.results(k)
+		return err
+	})
+	return results, err
+}
+
+// reading calls read, and reports a fault in the mapped file, if there is one.
+func (ix *Index) reading(read func() error) error {
+	if ix.file == nil {
+		return read()
+	}
+	return blockfile.Guard(read)
+}
+
+// A search is one goroutine's state during a call to Search.
 type search struct {
 	*Index
-	query  []int8
-	tables *vec.Query
+	query  query
 	filter Filter
+	best   best
+
+	work  []float32
+	meter meter
+	scan  *scan // made on first use, like walk
+	walk  *walk
 }
 
-type hit struct{ Result }
-
-// run returns at least the k nearest hits, if there are that many.
-func (s *search) run(k int) []hit {
-	list := s.shortlists.Get().(*vec.Shortlist)
-	defer s.shortlists.Put(list)
-	if s.options.Shortlist > 0 {
-		s.scan(list, max(k, s.options.Shortlist))
-		hits, _ := s.rescore(list.Candidates(), k)
-		return hits
+func (ix *Index) newSearch() *search {
+	if s, ok := ix.searches.Get().(*search); ok {
+		return s
 	}
-	witnesses := max(k, minWitnesses)
-	for length := witnesses * rowsPerWitness; ; {
-		s.scan(list, length)
-		candidates := list.Candidates()
-		hits, distances := s.rescore(candidates, witnesses)
-		if exhausted := len(candidates) < length; exhausted || settled(hits, candidates, distances, list.Median()) {
-			return hits
-		}
-		length = len(candidates) * shortlistGrowth
-	}
+	width := ix.space.width
+	s := &search{Index: ix, work: make([]float32, 2*width)}
+	s.query.values, s.query.fine = make([]int8, width), make([]int16, width)
+	return s
 }
 
-// settled reports whether a longer shortlist is unlikely to hold better hits.
-// How well sign bits predict distance varies with the model and the query. When
-// they do, the winners come from the front of the shortlist; winners that come
-// late, from its worse half, suggest that more lie beyond its end.
-//
-// A count of late winners is too often zero by luck, so this fits a bell curve
-// to the distances of the whole worse half and asks how many it should hold.
-func settled(hits []hit, candidates []vec.Candidate, distances []float32, median int32) bool {
-	const unit = 1 << 14 // integer sums do not depend on the order of rows
-	var n, sum, squares int64
-	for i, c := range candidates {
-		if c.Score <= median {
-			d := int64(distances[i] * unit)
-			n, sum, squares = n+1, sum+d, squares+d*d
-		}
-	}
-	mean := float64(sum) / float64(n)
-	spread := math.Sqrt(max(float64(squares)/float64(n)-float64(mean*mean), 1))
-	lead := mean - float64(hits[len(hits)-1].Distance*unit)
-	late := float64(n) * math.Erfc(lead/spread/math.Sqrt2) / 2
-	return late*witnessesPerLate <= float64(len(hits))
+func (s *search) start(wanted int, filter Filter) {
+	s.filter = filter
+	s.best = best{store: &s.store, wanted: wanted, hits: s.best.hits[:0], floor: lowest}
 }
 
-// scan fills list with the rows that have the best codes.
-func (s *search) scan(list *vec.Shortlist, length int) {
-	var next atomic.Int64
-	work := func(list *vec.Shortlist) {
-		list.Reset(length)
-		for n := int(next.Add(1)) - 1; n < len(s.store.pages); n = int(next.Add(1)) - 1 {
-			var accept func(int) bool
-			if s.filter != nil {
-				accept = func(i int) bool { return s.acceptsRow(n*pageRows + i) }
-			}
-			p := s.store.pages[n]
-			list.ScanFunc(s.tables, n, p.codes, len(p.ids), p.live[:], accept)
-		}
+func (s *search) release() {
+	s.filter = nil
+	s.searches.Put(s)
+}
+
+// accepts reports whether row has an id that may be returned.
+func (s *search) accepts(row uint32) bool {
+	owners := s.store.owners[row]
+	if owners == unowned || s.filter == nil {
+		return owners != unowned
 	}
-	var wg sync.WaitGroup
-	defer wg.Wait() // a panicking filter must not leave readers behind the lock
-	others := make([]*vec.Shortlist, s.workers()-1)
-	for i := range others {
-		others[i] = s.shortlists.Get().(*vec.Shortlist)
-		wg.Go(func() { work(others[i]) })
-	}
-	work(list)
-	wg.Wait()
-	for _, other := range others {
-		list.Merge(other)
-		s.shortlists.Put(other)
+	return s.filter(s.store.ids[row]) || owners == shared && slices.ContainsFunc(s.store.moreIDs[row], s.filter)
+}
+
+// measure offers rows to s.best by their precise scores.
+func (s *search) measure(rows []uint32) {
+	for i, score := range s.meter.fineScores(&s.store, &s.query, rows) {
+		s.best.offer(hit{rows[i], score, score})
 	}
 }
 
-func (s *search) workers() int {
-	useful := min(len(s.store.pages), vec.CodesSize(s.store.rows(), s.dimensions)/codeBytesPerWorker)
-	if useful <= 1 {
-		return 1
-	}
-	return min(useful, cmp.Or(s.options.Workers, runtime.GOMAXPROCS(0)))
-}
-
-func (s *search) acceptsRow(row int) bool {
-	for id := range s.store.ids(row) {
-		if s.filter(id) {
-			return true
-		}
-	}
-	return false
-}
-
-// rescore returns the k nearest ids of the candidates, in order, and the
-// distance of every candidate.
-func (s *search) rescore(candidates []vec.Candidate, k int) ([]hit, []float32) {
-	// A loop with no branches lets the CPU fetch several vectors at once.
-	distances := make([]float32, len(candidates))
-	queryScale := float64(vec.InverseNorm(s.query))
-	for n, c := range candidates {
-		p := s.store.pages[c.Source]
-		dot := vec.Dot(s.query, p.vectors[int(c.Row)*s.dimensions:][:s.dimensions])
-		// Converting the product keeps CPUs from fusing it with the subtraction.
-		distances[n] = 1 - float32(float64(dot)*queryScale*float64(p.inverseNorms[c.Row]))
-	}
-
-	hits := make([]hit, 0, 2*k)
-	worst := hit{Result: Result{Distance: math.MaxFloat32}}
-	for n, c := range candidates {
-		distance := min(max(distances[n], 0), 2) // rounding can overshoot
-		if distance > worst.Distance {
+// measureAll offers every accepted row.
+func (s *search) measureAll() {
+	rows := make([]uint32, 0, rowsPerFetch)
+	for row := range uint32(s.store.capacity()) {
+		if !s.accepts(row) {
 			continue
 		}
-		for id := range s.store.ids(int(c.Source)*pageRows + int(c.Row)) {
-			h := hit{Result{id, distance}}
-			if nearestFirst(h, worst) > 0 || s.filter != nil && !s.filter(id) {
-				continue
-			}
-			if hits = append(hits, h); len(hits) == 2*k {
-				slices.SortFunc(hits, nearestFirst)
-				hits, worst = hits[:k], hits[k-1]
+		if rows = append(rows, row); len(rows) == rowsPerFetch {
+			s.store.prefetch(rows)
+			s.measure(rows)
+			rows = rows[:0]
+		}
+	}
+	s.measure(rows)
+}
+
+// results returns the nearest k ids of the best rows.
+func (s *search) results(k int) []Result {
+	hits := s.best.hits
+	slices.SortFunc(hits, func(a, b hit) int { return cmp.Compare(b.score, a.score) })
+	results, limit := make([]Result, 0, k), Result{math.MaxUint64, math.MaxFloat32}
+	trim := func() {
+		slices.SortFunc(results, nearestFirst)
+		if len(results) >= k {
+			results, limit = results[:k], results[k-1]
+		}
+	}
+	add := func(r Result) {
+		if nearestFirst(r, limit) <= 0 && (s.filter == nil || s.filter(r.ID)) {
+			// A row may have a great many ids.
+			if results = append(results, r); len(results) == 2*k {
+				trim()
 			}
 		}
 	}
-	slices.SortFunc(hits, nearestFirst)
-	return hits[:min(k, len(hits))], distances
+	for _, h := range hits {
+		distance := s.space.distance(&s.query, h.score)
+		if len(results) >= k && distance > results[len(results)-1].Distance {
+			break
+		}
+		add(Result{s.store.ids[h.row], distance})
+		if s.store.owners[h.row] == shared {
+			for _, id := range s.store.moreIDs[h.row] {
+				add(Result{id, distance})
+			}
+		}
+	}
+	trim()
+	return results
 }
 
-func nearestFirst(a, b hit) int {
+func nearestFirst(a, b Result) int {
 	return cmp.Or(cmp.Compare(a.Distance, b.Distance), cmp.Compare(a.ID, b.ID))
+}
+
+// A hit is a measured row. It is chosen by its rank and reported by its score.
+type hit struct {
+	row         uint32
+	rank, score float32
+}
+
+// A best keeps the hits of highest rank, whatever order they come in.
+type best struct {
+	store  *store
+	wanted int
+	hits   []hit   // once there are enough, a heap with the worst on top
+	floor  float32 // the rank that a hit needs
+}
+
+func (b *best) full() bool { return len(b.hits) == b.wanted }
+
+func (b *best) offer(h hit) {
+	switch {
+	case h.rank < b.floor:
+		return
+	case !b.full():
+		if b.hits = append(b.hits, h); !b.full() {
+			return
+		}
+		for i := len(b.hits)/2 - 1; i >= 0; i-- {
+			b.sink(i)
+		}
+	case b.worse(b.hits[0], h):
+		b.hits[0] = h
+		b.sink(0)
+	}
+	b.floor = b.hits[0].rank
+}
+
+func (b *best) worse(x, y hit) bool {
+	if x.rank != y.rank {
+		return x.rank < y.rank
+	}
+	return comparePoints(b.store.point(x.row), b.store.point(y.row)) < 0
+}
+
+func (b *best) sink(i int) {
+	for child := 2*i + 1; child < len(b.hits); i, child = child, 2*child+1 {
+		if child+1 < len(b.hits) && b.worse(b.hits[child+1], b.hits[child]) {
+			child++
+		}
+		if !b.worse(b.hits[child], b.hits[i]) {
+			return
+		}
+		b.hits[i], b.hits[child] = b.hits[child], b.hits[i]
+	}
 }
