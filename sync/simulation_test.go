@@ -161,6 +161,14 @@ func (s *simulation) check(t *testing.T, devices []*device) {
 			t.Errorf("%d ids are uncommitted", len(pushed.Uncommitted))
 		}
 		d.download(t)
+		d.sync(t)
+	}
+	// One last loss, which only an unchanged sync is there to notice.
+	packs := s.store.names(packsFolder)
+	s.store.set(packs[s.intN(len(packs))], nil)
+	time.Sleep(s.options.Freshness)
+	for _, d := range devices {
+		d.sync(t)
 	}
 	for _, d := range devices {
 		// Misfits stay until somebody rejects them, as this newcomer does.
