@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"maps"
 	"math"
 	"math/rand/v2"
@@ -336,8 +337,8 @@ func TestEffortTradesRecall(t *testing.T) {
 		items := drawItems(3000, draw)
 		must(t, errors.Join(ix.AddAll(t.Context(), items), ix.SetEffort(0.01)))
 		low := recall(t, ix, vectorindex.Cosine, items, draw, nil)
-		must(t, ix.SetEffort(10))
-		if high := recall(t, ix, vectorindex.Cosine, items, draw, nil); high < 0.98 || low > 0.9 {
+		must(t, ix.SetEffort(100)) // rounding to bytes alone loses one or two in 100
+		if high := recall(t, ix, vectorindex.Cosine, items, draw, nil); high < 0.97 || low > 0.9 {
 			t.Errorf("%s: recall goes from %.3f to %.3f", name, low, high)
 		}
 	}
@@ -404,5 +405,27 @@ func TestWorkersAgree(t *testing.T) {
 				}
 			}
 		}
+	}
+}
+
+// A Scan promises the same answers on every CPU, so this sum never differs.
+func TestAnswersAreTheSameEverywhere(t *testing.T) {
+	rng, sum := newRand(), crc32.NewIEEE()
+	draw := func() []float32 {
+		v := make([]float32, 100)
+		for i := range v {
+			v[i] = float32(rng.IntN(201) - 100)
+		}
+		return v
+	}
+	for metric := range vectorindex.Euclidean + 1 {
+		ix := mustNew(t, 100, vectorindex.Options{Metric: metric, Method: vectorindex.Scan})
+		must(t, ix.AddAll(t.Context(), drawItems(3000, draw)))
+		for range 30 {
+			fmt.Fprint(sum, mustSearch(t, ix, draw(), 10, nil))
+		}
+	}
+	if got := sum.Sum32(); got != 0x81464945 {
+		t.Errorf("the sum is %#x", got)
 	}
 }

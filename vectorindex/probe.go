@@ -17,18 +17,17 @@ const (
 
 // searchClusters reads clusters, the most promising first, until they stop paying.
 func (sc *scanner) searchClusters(s *search) {
-	s.startScan(clusterMargin)
+	s.startScan(sc.lists, clusterMargin)
 	c, order := s.scan, sc.clusters.order(s.scan, &s.query)
 	nextCheck := probesPerRoot * math.Sqrt(float64(len(order))*s.effort)
 	share := lateShare * math.Sqrt(min(float64(len(order))/manyClusters, 1)) / s.effort
 	for i, cluster := range order {
-		l := &sc.lists[cluster]
 		var after []byte
 		if i+1 < len(order) {
 			after = sc.lists[order[i+1]].planes
 		}
 		s.aim(sc.clusters.shapes[cluster].along(c.dots[cluster], &s.query))
-		s.scanList(l, 0, len(l.rows), after)
+		s.scanList(cluster, 0, len(sc.lists[cluster].rows), after)
 		if float64(i+1) >= nextCheck {
 			if s.measureUrgent(); s.best.full() && c.settled(s.best.floor, share) {
 				break

@@ -27,6 +27,7 @@ const (
 
 // A scan is the scratch space of a search of lists.
 type scan struct {
+	lists     []list
 	estimator vec.Estimator
 	sketch    vec.Sketch
 	margin    float64
@@ -34,9 +35,8 @@ type scan struct {
 
 	// A row whose bound reaches the floor is a candidate. It is urgent if its
 	// estimate does too. The others wait, and most never need measuring.
-	candidates []candidate
-	urgent     []uint32
-	bounds     []float32 // of the urgent
+	candidates, urgent []candidate
+	rows               []uint32 // of the urgent, as far as they have been fetched
 
 	dots  []int32
 	ranks []float32
@@ -44,19 +44,19 @@ type scan struct {
 }
 
 type candidate struct {
-	row    uint32 // noRow if it is urgent or measured
+	at     place // looking up its row would miss the cache; the list is noRow once it is urgent
 	bound  float32
 	readAt uint32
 }
 
-func (s *search) startScan(margin float64) {
+func (s *search) startScan(lists []list, margin float64) {
 	if s.scan == nil {
 		s.scan = new(scan)
 	}
 	c := s.scan
 	c.sketch.Set(s.query.values, s.query.scale)
 	c.estimator.Sketch, c.margin, c.read = &c.sketch, margin*math.Sqrt(math.Sqrt(min(s.effort, 1e6))), 0
-	c.candidates, c.urgent, c.bounds = c.candidates[:0], c.urgent[:0], c.bounds[:0]
+	c.lists, c.candidates, c.urgent, c.rows = lists, c.candidates[:0], c.urgent[:0], c.rows[:0]
 }
 
 // aim prepares for a list, given the query's length along the list's axis.
@@ -76,21 +76,22 @@ func (sc *scanner) search(s *search) error {
 	}
 	l := &sc.lists[0]
 	if workers := min(sc.store.workers, len(l.planes)/planeBytesPerWorker); workers > 1 && runtime.GOMAXPROCS(0) > 1 {
-		return s.scanInParallel(l, workers)
+		return s.scanInParallel(sc.lists, workers)
 	}
-	s.scanRange(l, 0, len(l.rows))
+	s.scanRange(sc.lists, 0, len(l.rows))
 	return nil
 }
 
 // scanRange searches some rows of the list that has no axis.
-func (s *search) scanRange(l *list, first, end int) {
-	s.startScan(flatMargin)
+func (s *search) scanRange(lists []list, first, end int) {
+	s.startScan(lists, flatMargin)
 	s.aim(0)
-	s.scanList(l, first, end, nil)
+	s.scanList(0, first, end, nil)
 	s.finishScan()
 }
 
-func (s *search) scanInParallel(l *list, workers int) error {
+func (s *search) scanInParallel(lists []list, workers int) error {
+	l := &lists[0]
 	parts, size := make([]*search, workers), roundUp(len(l.rows)/workers+1, vec.PlaneRows)
 	for i := range parts {
 		part := s.newSearch()
@@ -103,7 +104,7 @@ func (s *search) scanInParallel(l *list, workers int) error {
 	}
 	err := parallel.Each(workers, workers, func(_, i int) error {
 		return s.reading(func() error {
-			parts[i].scanRange(l, i*size, min((i+1)*size, len(l.rows)))
+			parts[i].scanRange(lists, i*size, min((i+1)*size, len(l.rows)))
 			return nil
 		})
 	})
@@ -125,10 +126,10 @@ func (c *scan) dropBelow(floor float32) {
 	c.candidates = c.candidates[:kept]
 }
 
-// scanList reads the rows of l from first, which starts a block, to end. After
+// scanList reads the rows of a list from first, which starts a block, to end. After
 // are the planes that will be read next, if any.
-func (s *search) scanList(l *list, first, end int, after []byte) {
-	c := s.scan
+func (s *search) scanList(home uint32, first, end int, after []byte) {
+	c, l := s.scan, &s.scan.lists[home]
 	for first < end {
 		// Short runs at first let the floor rise before many rows have passed it.
 		last, next := min(first+min(roundUp(int(c.read)/2+1, vec.PlaneRows), maxRun), end), after
@@ -138,65 +139,66 @@ func (s *search) scanList(l *list, first, end int, after []byte) {
 		estimates := c.estimator.Scan(l.planes, next, &l.weights, first, last, s.best.floor)
 		s.measureUrgent() // their vectors arrived during the scan
 		c.read += uint32(last - first)
-		s.consider(l, estimates)
+		s.consider(home, estimates)
 		first = last
 	}
 }
 
 // consider makes candidates of estimates, which are from the latest rows read.
-func (s *search) consider(l *list, estimates []vec.Estimate) {
+func (s *search) consider(home uint32, estimates []vec.Estimate) {
 	c := s.scan
-	start := len(c.candidates)
-	for _, e := range estimates { // with no branches, so that the cache misses overlap
-		c.candidates = append(c.candidates, candidate{l.rows[e.Row], e.Value, c.read})
-	}
-	margin, kept := c.estimator.Offset, start
-	for i, candidate := range c.candidates[start:] {
-		if s.filter != nil && (candidate.bound < s.best.floor || !s.accepts(candidate.row)) {
+	for _, e := range estimates {
+		if e.Value < s.best.floor || s.filter != nil && !s.accepts(c.lists[home].rows[e.Row]) {
 			continue
 		}
-		if candidate.bound-float32(margin*l.weights.Gains[estimates[i].Row]) >= s.best.floor {
-			s.urge(candidate.row, candidate.bound)
-			candidate.row = noRow
+		found := candidate{place{home, e.Row}, e.Value, c.read}
+		if e.Value-float32(e.Gain*c.estimator.Offset) >= s.best.floor {
+			if c.urgent = append(c.urgent, found); len(c.urgent) == rowsPerFetch {
+				s.measureUrgent()
+			}
+			found.at.list = noRow
 		}
-		c.candidates[kept] = candidate
-		kept++
+		c.candidates = append(c.candidates, found)
 	}
-	c.candidates = c.candidates[:kept]
-	s.store.prefetch(c.urgent)
+	s.fetchUrgent()
 }
 
-func (s *search) urge(row uint32, bound float32) {
-	c := s.scan
-	if c.urgent, c.bounds = append(c.urgent, row), append(c.bounds, bound); len(c.urgent) == rowsPerFetch {
-		s.store.prefetch(c.urgent)
-		s.measureUrgent()
+// fetchUrgent looks up rows and starts to load them. With no branch between
+// them, the cache misses overlap.
+func (s *search) fetchUrgent() {
+	c, done := s.scan, len(s.scan.rows)
+	for _, u := range c.urgent[done:] {
+		c.rows = append(c.rows, c.lists[u.at.list].rows[u.at.index])
 	}
+	s.store.prefetch(c.rows[min(done, rowsPerFetch):min(len(c.rows), rowsPerFetch)])
 }
 
 func (s *search) measureUrgent() {
 	c := s.scan
-	if len(c.urgent) == 0 {
-		return
-	}
-	for i, score := range s.meter.fineScores(&s.store, &s.query, c.urgent) {
-		// A row that is being added or removed is in a list, but has no id.
-		if score >= s.best.floor && s.store.owners[c.urgent[i]] != unowned {
-			s.best.offer(hit{c.urgent[i], min(score, c.bounds[i]), score})
+	s.fetchUrgent()
+	for first := 0; first < len(c.rows); first += rowsPerFetch {
+		end := min(first+rowsPerFetch, len(c.rows))
+		s.store.prefetch(c.rows[end:min(end+rowsPerFetch, len(c.rows))])
+		for i, score := range s.meter.fineScores(&s.store, &s.query, c.rows[first:end]) {
+			// A row that is being added or removed is in a list, but has no id.
+			if row := c.rows[first+i]; score >= s.best.floor && s.store.owners[row] != unowned {
+				s.best.offer(hit{row, min(score, c.urgent[first+i].bound), score})
+			}
 		}
 	}
-	c.urgent, c.bounds = c.urgent[:0], c.bounds[:0]
+	c.urgent, c.rows = c.urgent[:0], c.rows[:0]
 }
 
 // finishScan measures the waiting candidates whose bounds still reach the floor.
 func (s *search) finishScan() {
+	c := s.scan
 	s.measureUrgent()
-	s.scan.dropBelow(s.best.floor)
-	for _, c := range s.scan.candidates {
-		if c.row != noRow && c.bound >= s.best.floor {
-			s.urge(c.row, c.bound)
+	c.dropBelow(s.best.floor)
+	for _, waiting := range c.candidates {
+		if waiting.at.list != noRow {
+			c.urgent = append(c.urgent, waiting)
 		}
 	}
-	s.store.prefetch(s.scan.urgent)
 	s.measureUrgent()
+	c.lists = nil // so that the pool does not keep old ones alive
 }

@@ -53,7 +53,7 @@ func (sc *scanner) insert(ctx context.Context, rows []uint32) error {
 		if err := s.inTasks(ctx, len(batch), func(_, start, end int) {
 			sc.clusters.assign(homes[start:end], s, batch[start:end])
 			for i := start; i < end; i++ {
-				codes[i] = encodeResidual(signs[i*width:][:width], s.point(batch[i]), sc.clusters.axis(homes[i]))
+				codes[i] = sc.encode(signs[i*width:][:width], batch[i], homes[i])
 			}
 		}); err != nil {
 			return err
@@ -61,6 +61,17 @@ func (sc *scanner) insert(ctx context.Context, rows []uint32) error {
 		sc.append(batch, homes, codes)
 	}
 	return nil
+}
+
+// encode returns the code of a row in a list, with its signs in dst.
+func (sc *scanner) encode(dst []int8, row, home uint32) code {
+	c := encodeResidual(dst, sc.store.point(row), sc.clusters.axis(home))
+	if !sc.clustered() && sc.store.metric == Cosine {
+		// Rotated vectors of length 1 all have nearly this gain, and a scan of equal
+		// gains need not read them.
+		c.gain = float32(math.Sqrt(math.Pi / 2 / float64(len(dst))))
+	}
+	return c
 }
 
 // reserve makes room for n more rows in a list.
@@ -160,7 +171,7 @@ func (sc *scanner) fill(home uint32, rows []uint32) {
 		if i%rowsPerFetch == 0 {
 			sc.store.prefetch(rows[i:min(i+rowsPerFetch, len(rows))])
 		}
-		c := encodeResidual(signs, sc.store.point(row), sc.clusters.axis(home))
+		c := sc.encode(signs, row, home)
 		l.set(i, c)
 		tally.add(c)
 		sc.places[row] = place{home, uint32(i)}

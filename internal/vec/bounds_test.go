@@ -51,3 +51,28 @@ func TestKernelsStayWithinTheirSlices(t *testing.T) {
 		}
 	}
 }
+
+func TestMatrixAndPlaneKernelsStayWithinTheirSlices(t *testing.T) {
+	rng := rand.New(rand.NewPCG(2, 2))
+	for _, width := range []int{64, 192, 4096} {
+		const rows = 5
+		m := Matrix{atMappingEnd(t, randomQuantized(rng, rows*width)), width}
+		last, planes := m.Row(rows-1), make([]byte, PlanesSize(rows, width))
+		SetSigns(planes, rows-1, last)
+		planes = atMappingEnd(t, planes)
+		w, e := Weights{Gains: make([]float32, PlaneRows), Ranges: make([]Range, 1)}, Estimator{Sketch: new(Sketch)}
+		for row := range rows {
+			w.Set(row, 1, 0, 0)
+		}
+		e.Sketch.Set(last, 1)
+		for _, k := range kernels() {
+			got := make([]int32, rows)
+			if dots(k, m, got, last, []uint32{4, 4, 4, 4, 4}); got[rows-1] != dotPortable(last, last) {
+				t.Errorf("%v, width %d: dots = %v", k, width, got)
+			}
+			if found := e.scan(k, planes, nil, &w, 0, rows, 1); len(found) != 1 || found[0].Row != rows-1 {
+				t.Errorf("%v, width %d: the query's own row is not alone in %v", k, width, found)
+			}
+		}
+	}
+}

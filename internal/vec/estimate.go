@@ -96,8 +96,8 @@ func (w *Weights) Set(row int, gain, anchor, bias float32) {
 
 // An Estimate is the value of one row.
 type Estimate struct {
-	Row   uint32
-	Value float32
+	Row         uint32
+	Value, Gain float32
 }
 
 // An Estimator values each row of some planes, whose signs are taken as ±1, at
@@ -126,6 +126,11 @@ func (e *Estimator) scan(k kernel, planes, after []byte, w *Weights, first, end 
 	size, t := e.Sketch.width*planeBytes, &e.tallies
 	// The weights of a sketch add up to zero, so a set bit is worth two units.
 	step := 2 * e.Sketch.unit
+	ranges := w.Ranges[first/PlaneRows : (end+PlaneRows-1)/PlaneRows]
+	common := ranges[0].MaxGain
+	uniform := w.Anchors == nil && w.Biases == nil &&
+		!slices.ContainsFunc(ranges, func(r Range) bool { return r.MinGain != common || r.MaxGain != common })
+	hopeless := e.hopeless(&ranges[0], step, threshold)
 	e.found = e.found[:0]
 	for ; first < end; first += PlaneRows {
 		block, next := planes[first/PlaneRows*size:][:size], after
@@ -134,7 +139,10 @@ func (e *Estimator) scan(k kernel, planes, after []byte, w *Weights, first, end 
 		} else if len(after) == 0 {
 			next = block
 		}
-		prior, hopeless := &e.noScore, e.hopeless(&w.Ranges[first/PlaneRows], step, threshold)
+		if !uniform {
+			hopeless = e.hopeless(&w.Ranges[first/PlaneRows], step, threshold)
+		}
+		prior := &e.noScore
 		for r := range e.Sketch.rounds {
 			k.count(t, prior, block, next, &e.Sketch.rounds[r], hopeless)
 			prior = &t.scores
@@ -145,14 +153,14 @@ func (e *Estimator) scan(k kernel, planes, after []byte, w *Weights, first, end 
 			hopeful += bits.OnesCount64(word)
 		}
 		// Where the weights vary much, so many rows pass that SIMD values all faster.
-		if k != portable && hopeful > 3*len(passed) {
+		if k != portable && !uniform && hopeful > 3*len(passed) {
 			terms := [4]float32{step, e.Offset, e.Along, threshold}
 			estimateSIMD(&passed[0], &t.scores[0], e.block(w.Gains, first), e.block(w.Anchors, first), e.block(w.Biases, first), &terms, len(passed))
 		}
 		passed[len(passed)-1] &= ^uint64(0) >> (-rows & 63)
 		e.collect(passed, uint32(first))
 	}
-	return e.value(w, step, threshold)
+	return e.value(w, uniform, common, step, threshold)
 }
 
 func (e *Estimator) block(weights []float32, first int) *float32 {
@@ -172,8 +180,8 @@ func (e *Estimator) collect(passed []uint64, first uint32) {
 		for more := true; more; more = word != 0 {
 			rest := word & (word - 1)
 			a, b := uint32(i*64+bits.TrailingZeros64(word)), uint32(i*64+bits.TrailingZeros64(rest))
-			found[n] = Estimate{first + a, float32(e.tallies.scores[a%PlaneRows])}
-			found[n+1] = Estimate{first + b, float32(e.tallies.scores[b%PlaneRows])}
+			found[n] = Estimate{Row: first + a, Value: float32(e.tallies.scores[a%PlaneRows])}
+			found[n+1] = Estimate{Row: first + b, Value: float32(e.tallies.scores[b%PlaneRows])}
 			n, word = n+min(bits.OnesCount64(word), 2), rest&(rest-1)
 		}
 	}
@@ -181,12 +189,17 @@ func (e *Estimator) collect(passed []uint64, first uint32) {
 }
 
 // value turns scores into values, and keeps those that reach threshold. With no
-// branch on the weights, their cache misses overlap.
-func (e *Estimator) value(w *Weights, step, threshold float32) []Estimate {
+// branch on the weights, their cache misses overlap. If they are uniform, all have
+// the given gain and none is read.
+func (e *Estimator) value(w *Weights, uniform bool, gain, step, threshold float32) []Estimate {
 	kept := 0
 	for _, f := range e.found {
+		if !uniform {
+			gain = w.Gains[f.Row]
+		}
 		// Converting each product keeps CPUs from fusing it with an addition.
-		if f.Value = float32((float32(f.Value*step) + e.Offset) * w.Gains[f.Row]); w.Anchors != nil {
+		f.Value, f.Gain = float32((float32(f.Value*step)+e.Offset)*gain), gain
+		if w.Anchors != nil {
 			f.Value += float32(w.Anchors[f.Row] * e.Along)
 		}
 		if w.Biases != nil {
