@@ -54,8 +54,9 @@ type Symbol struct {
 
 // Outline returns the declarations and headings of a file in order, each before
 // those in it. The path is absolute or relative to the root.
-func (ix *Index) Outline(ctx context.Context, path string) (symbols []Symbol, err error) {
-	if path, err = ix.localPath(path); err != nil {
+func (ix *Index) Outline(ctx context.Context, path string) ([]Symbol, error) {
+	path, err := ix.localPath(path)
+	if err != nil {
 		return nil, err
 	}
 	for _, look := range [...]bool{false, true} {
@@ -68,22 +69,33 @@ func (ix *Index) Outline(ctx context.Context, path string) (symbols []Symbol, er
 			if d = nil; ok && !s.view.Oversize(file) {
 				d = s.open(file)
 			}
-			if d != nil {
-				symbols = make([]Symbol, len(d.Symbols))
-				for i := range symbols {
-					symbols[i] = d.symbol(&d.Symbols[i], false)
-				}
-			}
 			return nil
 		})
-		if err != nil || d != nil {
-			return symbols, err
+		if err != nil {
+			return nil, err
+		}
+		if d != nil {
+			return d.outline(), nil
 		}
 		if err := ix.whyAbsent(path); err != nil {
 			return nil, err
 		}
 	}
-	return nil, fmt.Errorf("%s is not a file, or is not indexed yet", path)
+	// A build has yet to reach it.
+	content, err := ix.judge.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	text := chunk.Decode(content)
+	return (&document{path: path, text: text, File: chunk.New(chunk.Options{}).Outline(chunk.Language(path), text)}).outline(), nil
+}
+
+func (d *document) outline() []Symbol {
+	symbols := make([]Symbol, len(d.Symbols))
+	for i := range symbols {
+		symbols[i] = d.symbol(&d.Symbols[i], false)
+	}
+	return symbols
 }
 
 // whyAbsent returns nil if a scan would take in the path.

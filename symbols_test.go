@@ -68,7 +68,12 @@ func TestOutline(t *testing.T) {
 			t.Errorf("%s gives %+v, %v", path, got, err)
 		}
 	}
-	for path, want := range map[string]string{".env": "secret", "link.py": "link", "../x": "not a path in", "app": "not a file", "no.go": "not exist"} {
+	ix.Pause()
+	f.write("later.py", "def later(): pass\n")
+	if got, err := ix.Outline(t.Context(), "later.py"); err != nil || len(got) != 1 {
+		t.Errorf("a file that is not yet indexed gives %+v, %v", got, err)
+	}
+	for path, want := range map[string]string{".env": "secret", "link.py": "link", "../x": "not a path in", "app": "regular", "no.go": "not exist"} {
 		if _, err := ix.Outline(t.Context(), path); err == nil || !strings.Contains(err.Error(), want) || errors.Is(err, fs.ErrNotExist) != (path == "no.go") {
 			t.Errorf("%s gives the error %v", path, err)
 		}

@@ -105,6 +105,8 @@ func (s *server) history(ctx context.Context, in historyInput) (out historyOutpu
 	return out, err
 }
 
+func (out historyOutput) blind() bool { return out.Reading && out.Coverage.Commits == 0 }
+
 func (out historyOutput) text(p *page) {
 	indented := func(text string) {
 		for line := range strings.Lines(text) {

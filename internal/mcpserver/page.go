@@ -62,6 +62,8 @@ type footer struct {
 	Coverage   merkledex.Coverage `json:"coverage"`
 }
 
+func (f footer) blind() bool { return f.Coverage.Files == 0 && f.Coverage.Pending > 0 }
+
 // A page is the text of a result.
 type page struct {
 	strings.Builder

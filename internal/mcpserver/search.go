@@ -100,6 +100,8 @@ func (s *server) context(ctx context.Context, in contextInput) (out contextOutpu
 	return out, err
 }
 
+func (out contextOutput) blind() bool { return footer{Coverage: out.Coverage}.blind() }
+
 func (out contextOutput) text(p *page) {
 	p.WriteString(merkledex.Evidence{Pieces: out.Pieces}.String())
 	p.end(len(out.Pieces), footer{Coverage: out.Coverage})

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/google/jsonschema-go/jsonschema"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -77,8 +78,8 @@ func (s *server) addTools() error {
 	return errors.Join(
 		addTool(s, "search", "Find code by meaning and keywords. Takes a question, a description, a name, an error message, "+
 			"a stack trace or a whole bug report. Returns the best chunks first, each with its most relevant lines.", s.search),
-		addTool(s, "grep", "Find the lines that match a regular expression, in ripgrep's syntax, or a literal. "+
-			"Misses nothing, and is faster than ripgrep.", s.grep),
+		addTool(s, "grep", "Find every line that matches a regular expression, in ripgrep's syntax, or a literal. "+
+			"Use it in place of running grep or rg.", s.grep),
 		addTool(s, "definitions", "Find where a function, type, constant or field is declared, with its signature and lines; a lone "+
 			"result comes with its source. Falls back on similar names. Syntactic: imports and types are not resolved.", s.definitions),
 		addTool(s, "references", "Find the lines that use a name, each with the declaration around it. Leaves out comments. "+
@@ -92,7 +93,21 @@ func (s *server) addTools() error {
 }
 
 // A result is a tool's typed output, which can also write itself as text.
-type result interface{ text(*page) }
+type result interface {
+	text(*page)
+	// blind reports that a first build has yet to make anything searchable.
+	blind() bool
+}
+
+// sighted repeats a call for a while, rather than spend an agent's turn on no answer.
+func sighted[Out result](ctx context.Context, call func() (Out, error)) (Out, error) {
+	const longestWait, pause = 15 * time.Second, 50 * time.Millisecond
+	for began := time.Now(); ; time.Sleep(pause) {
+		if out, err := call(); err != nil || !out.blind() || time.Since(began) > longestWait || ctx.Err() != nil {
+			return out, err
+		}
+	}
+}
 
 func addTool[In any, Out result](s *server, name, description string, call func(context.Context, In) (Out, error)) error {
 	in, inErr := jsonschema.For[In](nil)
@@ -120,7 +135,7 @@ func addTool[In any, Out result](s *server, name, description string, call func(
 		for _, ready := range s.ready {
 			<-ready // for two seconds at most, and only at the start
 		}
-		out, err := call(ctx, in)
+		out, err := sighted(ctx, func() (Out, error) { return call(ctx, in) })
 		if err != nil {
 			return nil, nil, err
 		}

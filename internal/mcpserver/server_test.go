@@ -230,3 +230,16 @@ func TestSeveralRepositories(t *testing.T) {
 	c.want("history", args{"query": "server"}, "error: repo must be one of: api, web")
 	c.want("search", args{"query": "retry", "paths": []string{"api", "web"}}, "error: the paths are in both")
 }
+
+func TestAFirstCallWaitsForSomethingToSearch(t *testing.T) {
+	calls := 0
+	out, err := sighted(t.Context(), func() (out searchOutput, _ error) {
+		calls++
+		out.Coverage = merkledex.Coverage{Files: calls / 3, Pending: 9}
+		return out, nil
+	})
+	var p page
+	if out.text(&p); err != nil || calls != 3 || !strings.Contains(p.String(), "Partial: searched 1 files, and 9 more") {
+		t.Errorf("after %d calls, got %q, %v", calls, p.String(), err)
+	}
+}

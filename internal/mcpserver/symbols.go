@@ -156,6 +156,8 @@ func (s *server) outline(ctx context.Context, in outlineInput) (out outlineOutpu
 	return out, err
 }
 
+func (outlineOutput) blind() bool { return false }
+
 func (out outlineOutput) text(p *page) {
 	for _, s := range out.Symbols {
 		p.line(strings.Repeat(" ", s.Depth), span(s.StartLine, s.EndLine), " ", s.Signature)
