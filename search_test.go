@@ -113,7 +113,8 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	f := newFixture(t, "a.go", clean)
 	want := f.wantFirst(f.open(), "Walrus", "a.go")
 	for name, content := range map[string]string{
-		"CRLF": strings.ReplaceAll(clean, "\n", "\r\n"), "BOM": "\uFEFF" + clean, "UTF-16": string(wide),
+		"CRLF": strings.ReplaceAll(clean, "\n", "\r\n"), "CR": strings.ReplaceAll(clean, "\n", "\r"),
+		"BOM": "\uFEFF" + clean, "UTF-16": string(wide),
 		"Latin-1": strings.Replace(clean, "package p", "package p // caf\xe9", 1),
 	} {
 		f.write("a.go", content)

@@ -8,8 +8,9 @@ import (
 )
 
 // Decode turns a file's bytes into the text that spans refer to. It honours a
-// UTF-8 or UTF-16 byte-order mark and turns CRLF into LF. Bytes that are not
-// valid UTF-8 stay as they are. If nothing needs changing it returns raw itself.
+// UTF-8 or UTF-16 byte-order mark and turns CRLF into LF, and CR too in a file that
+// has no LF. Bytes that are not valid UTF-8 stay as they are. If nothing needs
+// changing it returns raw itself.
 func Decode(raw []byte) []byte {
 	text := raw
 	// Every byte-order mark starts with one of the bytes from 0xEF up. Other
@@ -20,8 +21,12 @@ func Decode(raw []byte) []byte {
 			text = decoded
 		}
 	}
-	if bytes.Contains(text, []byte("\r\n")) {
-		return bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))
+	lineEnd := []byte("\r\n")
+	if bytes.IndexByte(text, '\n') < 0 {
+		lineEnd = lineEnd[:1]
+	}
+	if bytes.Contains(text, lineEnd) {
+		return bytes.ReplaceAll(text, lineEnd, []byte("\n"))
 	}
 	return text
 }
