@@ -116,8 +116,8 @@ func (s *source) reuseVectors(recipe segment.Recipe) {
 	for i, hash := range old.TextHashes(int(entry.FirstRow), int(entry.Rows)) {
 		rows[hash] = int(entry.FirstRow) + i
 	}
-	for i, c := range s.File.Chunks {
-		if row, ok := rows[segment.TextHash(s.Text[c.Start:c.End])]; ok {
+	for i, hash := range segment.AppendTextHashes(nil, s.Text, s.File) {
+		if row, ok := rows[hash]; ok {
 			s.Vectors[i], _ = old.Vectors(row, 1)
 			s.missing--
 		}

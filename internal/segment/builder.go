@@ -17,8 +17,21 @@ import (
 	"github.com/merkledex/merkledex/internal/wordvec"
 )
 
-// TextHash identifies the text of a chunk among those of one file's versions.
-func TextHash(text []byte) uint64 { return xxh3.Hash(text) }
+// AppendTextHashes appends, for each chunk, a hash of all that its vector depends
+// on: its text, and which names in that are of types.
+func AppendTextHashes(hashes []uint64, text []byte, f *chunk.File) []uint64 {
+	symbols := f.Symbols
+	for _, c := range f.Chunks {
+		hash := xxh3.Hash(text[c.Start:c.End])
+		for ; len(symbols) > 0 && symbols[0].Name.Start < c.End; symbols = symbols[1:] {
+			if s := &symbols[0]; namesType(s) {
+				hash = xxh3.HashSeed(text[s.Name.Start:s.Name.End], hash)
+			}
+		}
+		hashes = append(hashes, hash)
+	}
+	return hashes
+}
 
 // A Builder gathers entries into a segment. It is not safe for concurrent use.
 type Builder struct {
@@ -42,6 +55,7 @@ type Builder struct {
 	// modelRows caches, by term, its row of the model plus one.
 	modelRows            []uint32
 	poolRows, poolCounts []uint32
+	typeWords            []words.ID // of the types and modules that the chunk declares
 }
 
 // NewBuilder returns an empty builder.
@@ -94,6 +108,12 @@ func (b *Builder) Add(s Source) {
 		for term, definition := range b.fields.mark(b.lexicon, c) {
 			b.postings.add(b.lexicon.Intern(term), row, Mark(definition))
 		}
+		b.typeWords = b.typeWords[:0]
+		if len(b.fields.types) > 0 {
+			for _, word := range b.lexicon.Count(b.fields.types) {
+				b.typeWords = append(b.typeWords, word.ID)
+			}
+		}
 		counts := b.lexicon.Count(text[c.Start:c.End])
 		length := b.addPostings(row, counts)
 		e.Words += length
@@ -108,8 +128,8 @@ func (b *Builder) Add(s Source) {
 		b.norms = append(b.norms, vec.InverseNorm(vector))
 		b.rowEntries = append(b.rowEntries, uint16(len(b.entries)))
 		b.rowLengths = append(b.rowLengths, lengthOf(length))
-		b.textHashes = append(b.textHashes, TextHash(text[c.Start:c.End]))
 	}
+	b.textHashes = AppendTextHashes(b.textHashes, text, f)
 	b.entries = append(b.entries, e)
 }
 
@@ -131,6 +151,10 @@ func (b *Builder) addPostings(row int, counts []words.Count) (length uint32) {
 	return length
 }
 
+// typeNameUses is how many more uses the words of a declared type's name count
+// for, so that a declaration is nearer to its name than its users are.
+const typeNameUses = 30
+
 func (b *Builder) pool(counts []words.Count, vector []int8) {
 	b.modelRows = append(withRoom(b.modelRows, b.lexicon.Len()-len(b.modelRows)), make([]uint32, b.lexicon.Len()-len(b.modelRows))...)
 	b.poolRows, b.poolCounts = b.poolRows[:0], b.poolCounts[:0]
@@ -140,6 +164,9 @@ func (b *Builder) pool(counts []words.Count, vector []int8) {
 		}
 		if b.modelRows[c.ID] == 0 {
 			b.modelRows[c.ID] = b.model.Row(b.lexicon.Hash(c.ID)) + 1
+		}
+		if slices.Contains(b.typeWords, c.ID) {
+			c.AsWord += typeNameUses
 		}
 		b.poolRows, b.poolCounts = append(b.poolRows, b.modelRows[c.ID]-1), append(b.poolCounts, c.AsWord)
 	}

@@ -21,7 +21,7 @@ type fieldMarker struct {
 	file            *chunk.File
 	symbol, comment int // the first of each that a later chunk may hold
 
-	names, signatures, comments, scopes []byte
+	names, signatures, comments, scopes, types []byte
 
 	marks  []Mark     // by term; the caller zeroes those of marked
 	marked []words.ID // the terms that the last chunk marked
@@ -41,10 +41,14 @@ func (m *fieldMarker) marksFor(lexicon *words.Lexicon) []Mark {
 // mark sets the marks for the next chunk, and returns what it declares.
 func (m *fieldMarker) mark(lexicon *words.Lexicon, c chunk.Chunk) iter.Seq2[uint64, Definition] {
 	m.names, m.signatures, m.comments, m.scopes = m.names[:0], m.signatures[:0], m.comments[:0], m.scopes[:0]
+	m.types = m.types[:0]
 	first := m.symbol
 	for symbols := m.file.Symbols; m.symbol < len(symbols) && symbols[m.symbol].Name.Start < c.End; m.symbol++ {
 		s := &symbols[m.symbol]
 		m.names = m.append(m.names, s.Name)
+		if namesType(s) {
+			m.types = m.append(m.types, s.Name)
+		}
 		m.signatures = m.append(m.signatures, intersect(s.Signature, c.Span))
 	}
 	for comments := m.file.Comments; m.comment < len(comments) && comments[m.comment].Start < c.End; m.comment++ {
@@ -115,3 +119,5 @@ func (m *fieldMarker) markField(lexicon *words.Lexicon, field []byte, mark Mark)
 func intersect(a, b chunk.Span) chunk.Span {
 	return chunk.Span{Start: max(a.Start, b.Start), End: min(a.End, b.End)}
 }
+
+func namesType(s *chunk.Symbol) bool { return s.Kind == chunk.Type || s.Kind == chunk.Module }

@@ -225,7 +225,7 @@ func (s *Segment) RowEntries() []uint16 { return s.rowEntries.All() }
 // RowLengths returns the length of each row.
 func (s *Segment) RowLengths() []Length { return s.rowLengths.All() }
 
-// TextHashes returns the [TextHash] of each of n rows.
+// TextHashes returns what [AppendTextHashes] gave for n rows.
 func (s *Segment) TextHashes(first, n int) []uint64 { return s.textHashes.Slice(first, first+n) }
 
 // Vectors returns the vectors of n rows, one after another, and their inverse norms.
