@@ -188,13 +188,15 @@ func (c *call) fill(ctx context.Context, l *loan) error {
 		}
 		return split(data, sizes)
 	}
+	var queue vectorQueue
+	defer queue.flush()
 	_, _, err = openEntries(ctx, read, l.unopened, func(i int, e *Entry) bool {
 		if l.bytes+entryCost(len(e.Chunks), e.Dimensions) > c.options.LoanBytes {
 			c.loans.Remove(c.name, l)
 			cancel(connect.NewError(connect.CodeOutOfRange, fmt.Errorf("the view needs more than the %d bytes that this server has for searches", c.options.LoanBytes)))
 			return false
 		}
-		return l.add(l.unopened[i].ID(), e)
+		return l.add(l.unopened[i].ID(), e, &queue)
 	})
 	l.unopened = slices.Clone(slices.DeleteFunc(l.unopened, func(s crypto.Secret) bool { return l.opened[s.ID()] != nil }))
 	l.tried = time.Now()
@@ -204,7 +206,7 @@ func (c *call) fill(ctx context.Context, l *loan) error {
 	return err
 }
 
-func (l *loan) add(id crypto.ID, e *Entry) bool {
+func (l *loan) add(id crypto.ID, e *Entry, queue *vectorQueue) bool {
 	if len(l.opened) == 0 {
 		index, err := vectorindex.New(e.Dimensions, vectorindex.Options{})
 		if err != nil {
@@ -218,12 +220,38 @@ func (l *loan) add(id crypto.ID, e *Entry) bool {
 	l.opened[id], l.numbered[lent.number] = lent, lent
 	l.nextNumber++
 	l.bytes += entryCost(len(e.Chunks), l.dimensions)
-	floats := make([]float32, l.dimensions)
 	for chunk := range e.Chunks {
-		// Add refuses only a vector of zeros, which is near to nothing.
-		_ = l.index.Add(lent.vectorID(chunk), widen(floats, e.Vectors[chunk*l.dimensions:]))
+		queue.add(l.index, lent.vectorID(chunk), e.Vectors[chunk*l.dimensions:][:l.dimensions])
 	}
 	return true
+}
+
+// A vectorQueue adds vectors to an index in batches, which use all cores.
+type vectorQueue struct {
+	index  *vectorindex.Index
+	items  []vectorindex.Item
+	floats []float32
+}
+
+const queuedFloats = 4 << 20
+
+func (q *vectorQueue) add(index *vectorindex.Index, id uint64, v []int8) {
+	if !slices.ContainsFunc(v, func(x int8) bool { return x != 0 }) {
+		return // it is near to nothing
+	}
+	if len(q.floats) >= queuedFloats {
+		q.flush()
+	}
+	q.floats = slices.Grow(q.floats, len(v))[:len(q.floats)+len(v)]
+	q.index, q.items = index, append(q.items, vectorindex.Item{ID: id, Vector: widen(q.floats[len(q.floats)-len(v):], v)})
+}
+
+// flush cannot be cancelled, since the entries already count as opened.
+func (q *vectorQueue) flush() {
+	if len(q.items) > 0 {
+		_ = q.index.AddAll(context.Background(), q.items) // it refuses only zeros and other dimensions
+	}
+	q.items, q.floats = q.items[:0], q.floats[:0]
 }
 
 func (l *loan) drop(e *lentEntry) {
