@@ -15,8 +15,9 @@ const (
 	levels    = 6
 
 	// searchWidth times the fourth root of the rows is how many of them a search
-	// keeps in view, at an effort of 1. Above the lowest level it keeps descentWidth.
-	searchWidth  = 17
+	// keeps in view, at an effort of 1. Above the lowest level it keeps a sixteenth
+	// as many, and at least descentWidth.
+	searchWidth  = 19
 	descentWidth = 4
 )
 
@@ -76,7 +77,7 @@ func (g *graph) search(s *search) error {
 	goal := goal{width: width, accepted: max(width/2, 2*wanted), limit: limit, accepts: s.accepts}
 
 	w.start(g, s.query.point)
-	w.descend(0)
+	w.descend(0, max(width/16, descentWidth))
 	if !w.explore(0, goal) || w.accepted < wanted {
 		s.measureAll()
 		return nil
@@ -142,12 +143,12 @@ func (w *walk) start(g *graph, to point) {
 }
 
 // descend crosses the levels above the given one with a narrow beam.
-func (w *walk) descend(to int) {
+func (w *walk) descend(to, width int) {
 	if len(w.beam) == 0 {
 		return
 	}
 	for level := levelOf(w.graph.entry); level > to; level-- {
-		w.explore(level, goal{width: descentWidth, limit: math.MaxInt, accepts: func(uint32) bool { return true }})
+		w.explore(level, goal{width: width, limit: math.MaxInt, accepts: func(uint32) bool { return true }})
 	}
 }
 

@@ -21,6 +21,7 @@ type edit struct {
 	level int
 	row   uint32
 	links [degree]uint32
+	old   int // how many of the links, at the start, it already had
 }
 
 func newEdit(level int, row uint32, links []node) edit {
@@ -100,7 +101,7 @@ func (w *walk) findLinks(row uint32, peers []uint32) (edits []edit) {
 	goal := goal{width: buildWidth, accepted: buildWidth / 2, limit: math.MaxInt}
 	goal.accepts = func(other uint32) bool { return other != row && (len(g.retired) == 0 || !g.isRetired[other]) }
 	w.start(g, p)
-	w.descend(levelOf(row))
+	w.descend(levelOf(row), descentWidth)
 	for level := levelOf(row); level >= 0; level-- {
 		pool, floor := w.pool[:0], float32(lowest)
 		if g.entry != noRow && level <= levelOf(g.entry) {
@@ -125,6 +126,7 @@ func (w *walk) findLinks(row uint32, peers []uint32) (edits []edit) {
 		}
 		edits = append(edits, newEdit(level, row, w.choose(w.kept[:0], slices.Compact(pool))))
 	}
+	w.to = point{} // it would keep the store's arrays alive after they have moved
 	return edits
 }
 
@@ -179,11 +181,11 @@ func (w *walk) measured(owner uint32, rows []uint32) []node {
 	return w.pool
 }
 
-// linkBack adds the reverse of every link in edits.
+// linkBack adds the reverse of every new link in edits, which have been applied.
 func (g *graph) linkBack(ctx context.Context, edits []edit) error {
 	var byLevel [levels][]uint64 // the row that gains a link, then the row that it gains
 	for _, e := range edits {
-		for _, to := range g.neighbours(e.level, e.row) {
+		for _, to := range g.neighbours(e.level, e.row)[e.old:] {
 			byLevel[e.level] = append(byLevel[e.level], uint64(to)<<32|uint64(e.row))
 		}
 	}

@@ -39,11 +39,12 @@ func (g *graph) sweep(ctx context.Context) error {
 		}); err != nil {
 			return err
 		}
-		g.store.publish(func() {
-			for _, e := range edits {
-				g.apply(e)
-			}
-		})
+		all := slices.Concat(edits...)
+		g.store.publish(func() { g.apply(all) })
+		// An outlier is reached mainly by the reverses of its own links.
+		if err := g.linkBack(ctx, all); err != nil {
+			return err
+		}
 	}
 
 	entry := g.entry
@@ -83,7 +84,9 @@ func (w *walk) bypass(edits []edit, row uint32) []edit {
 			}
 		}
 		if w.kept, w.fresh = kept, heirs; len(kept) < len(links) {
-			edits = append(edits, newEdit(level, row, w.choose(kept, slices.Compact(w.measured(row, heirs)))))
+			e := newEdit(level, row, w.choose(kept, slices.Compact(w.measured(row, heirs))))
+			e.old = len(kept)
+			edits = append(edits, e)
 		}
 	}
 	return edits

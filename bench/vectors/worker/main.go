@@ -85,6 +85,7 @@ func timed(work func()) report {
 func heapBytes() uint64 {
 	var stats runtime.MemStats
 	runtime.GC()
+	runtime.GC() // pools are emptied by the second
 	runtime.ReadMemStats(&stats)
 	return stats.HeapAlloc
 }
