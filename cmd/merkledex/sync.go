@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"sync"
 	"time"
 
@@ -112,6 +113,9 @@ func (a *app) keyCommand() *cobra.Command {
 			line := crypto.NewKey().Reveal() + "\n"
 			if out == "" {
 				_, err := fmt.Fprint(a.stdout, line)
+				return err
+			}
+			if err := os.MkdirAll(filepath.Dir(out), 0o700); err != nil {
 				return err
 			}
 			file, err := os.OpenFile(out, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
