@@ -91,18 +91,13 @@ func roleOfBase(base string) (role Role) {
 
 // namesTest reports whether a name ends as tests' names do: "io_test", "App.Tests", "ParserSpec".
 func namesTest(name string) bool {
-	_, ok := cutTestEnding(name)
-	return ok
-}
-
-func cutTestEnding(name string) (string, bool) {
 	name = strings.TrimSuffix(name, "s")
-	for _, ending := range [...]string{"_test", ".test", "-test", ".Test", "Test", "_spec", ".spec", "Spec", "_unittest"} {
-		if rest, ok := strings.CutSuffix(name, ending); ok && rest != "" {
-			return rest, true
+	for _, ending := range [...]string{"_test", ".test", "-test", "Test", "_spec", ".spec", "Spec", "_unittest"} {
+		if len(name) > len(ending) && strings.HasSuffix(name, ending) {
+			return true
 		}
 	}
-	return "", false
+	return false
 }
 
 // Subject returns the name that a file goes by, without extensions, and the
@@ -119,16 +114,6 @@ func Subject(p string) (folder, name string) {
 		folder = strings.TrimSuffix(folder, "/")
 	}
 	return folder, name
-}
-
-// Tested returns the name of what a test is named after: "parser" for
-// "test_parser.py", "parser_test.go" and "parser.spec.ts".
-func Tested(p string) string {
-	_, name := Subject(p)
-	if rest, ok := cutTestEnding(name); ok {
-		return rest
-	}
-	return strings.TrimPrefix(strings.TrimPrefix(name, "test_"), "test-")
 }
 
 // Holds reports whether a folder of p, or its file without extensions, has this

@@ -1,10 +1,10 @@
 package rank
 
 import (
+	"path"
 	"slices"
 
 	"github.com/merkledex/merkledex/internal/segment"
-	"github.com/merkledex/merkledex/internal/words"
 )
 
 // A Candidate is a file with the evidence for it.
@@ -13,8 +13,8 @@ type Candidate struct {
 	Features Features
 
 	evidence
-	line   int // that the query names, or 0
 	inPath termSet
+	line   int // that the query names, or 0
 	model  *Model
 	logit  float32
 }
@@ -25,10 +25,11 @@ type evidence struct {
 	entry     segment.Entry
 	bestChunk int // by BM25
 	held      termSet
-	qualified float32 // of its declaration of the name that is all of the query
-	chunks    []chunkTerms
+	chunks    []termSet // what each holds
 	cosines   []float32 // by chunk; nil if it has no vectors of the query's model
 	pulls     []scored  // the chunks that declare names of the query
+	quotes    int       // the pieces of the query that it may hold as they stand
+	qualified float32   // of its declaration of the name that is all of the query
 }
 
 // describe works out the features of the files, which may repeat.
@@ -36,7 +37,7 @@ func (s *search) describe(files []int32) []*Candidate {
 	slices.Sort(files)
 	files = slices.Compact(files)
 	all := make([]Candidate, len(files))
-	var contents []*Candidate
+	contents := make([]*Candidate, 0, len(files))
 	for i, file := range files {
 		owner := s.owner(int(file))
 		if t := s.tally(owner); t.slot == 0 {
@@ -48,10 +49,7 @@ func (s *search) describe(files []int32) []*Candidate {
 	if !s.Semantic {
 		s.describeTerms(contents)
 		s.describeNames(contents)
-		tests, _ := s.lookUp(words.Hash("test"))
-		for _, c := range contents {
-			c.Features[DeclaresTests] = s.countDeclaring(c, tests) / float32(int(c.entry.Rows)+1)
-		}
+		s.describeQuotes(contents)
 	}
 	candidates := make([]*Candidate, 0, len(files))
 	for i, file := range files {
@@ -79,21 +77,18 @@ func (s *search) describe(files []int32) []*Candidate {
 func (s *search) describeChunks(c *Candidate, owner int) {
 	part, number := s.view.Place(owner)
 	c.File, c.part, c.entry = owner, part, s.live.Parts[part].Segment.Entry(number)
-	f, scores := &c.Features, s.rowScores(owner)
-	c.chunks = make([]chunkTerms, len(scores))
-	var best threeBest
+	f, scores := &c.Features, s.rowScores(c)
+	c.chunks = make([]termSet, len(scores))
 	for i, score := range scores {
-		if best.add(score); score > scores[c.bestChunk] {
+		if score > scores[c.bestChunk] {
 			c.bestChunk = i
 		}
 	}
-	f[ChunkScore], f[ChunkLead] = ratio(best[0], s.ideal.all), best[0]
-	f[SecondChunk], f[FileLead] = (best[1]+best[2])/2, s.files[owner].file
-	f[Size], f[Symbols] = log1p(c.entry.Rows)/3, log1p(c.entry.Symbols)/3
-	f[Generated] = has(c.entry.Generated)
-	f[SymbolQuery], f[QueryKnown], f[QueryLength] = has(s.Query.symbol), s.ideal.known, log1p(len(s.terms))/3
-	f[QueryCode], f[ReportQuery] = ratio(s.ideal.code, s.ideal.all), has(s.Query.report)
-	f[RepositorySize] = log1p(s.live.Rows)/4 - 2
+	t := &s.files[owner]
+	f[ChunkScore], f[ChunkLead], f[FileLead] = ratio(t.chunk, s.ideal.all), t.chunk, t.file
+	f[Size], f[RoleGenerated] = log1p(len(scores))/3, has(c.entry.Generated)
+	f[QuerySymbol], f[QueryReport], f[QueryKnown] = has(s.Query.symbol), has(s.Query.report), s.ideal.known
+	f[QueryLength], f[QueryCode], f[QueryScope] = log1p(len(s.terms))/3, ratio(s.ideal.code, s.ideal.all), log1p(s.live.Rows)/4-2
 	if s.vector.scale != 0 && len(scores) > 0 && s.embedded(&s.live.Parts[part]) {
 		s.describeVectors(c)
 	}
@@ -103,29 +98,14 @@ func (s *search) describeVectors(c *Candidate) {
 	values, scales := s.live.Parts[c.part].Segment.Vectors(int(c.entry.FirstRow), int(c.entry.Rows))
 	f, dims := &c.Features, len(s.vector.values)
 	c.cosines = make([]float32, len(scales))
-	var best threeBest
+	var best, sum float32
 	for i, scale := range scales {
-		v := vector{values[i*dims:][:dims], scale}
-		c.cosines[i] = s.vector.cosine(v)
-		best.add(c.cosines[i])
-		f[MeanCosineLead] += c.cosines[i] / float32(len(scales))
-		if s.titleVector.scale != 0 {
-			f[TitleCosineLead] = max(f[TitleCosineLead], s.titleVector.cosine(v))
+		cosine := s.vector.cosine(vector{values[i*dims:][:dims], scale})
+		if c.cosines[i], sum = cosine, sum+cosine; cosine > best {
+			best = cosine
 		}
 	}
-	f[Cosine], f[CosineLead], f[AgreedCosineLead] = best[0], best[0], c.cosines[c.bestChunk]
-	f[TopCosineLead] = (best[0] + best[1] + best[2]) / float32(min(len(scales), 3))
-}
-
-// threeBest holds the greatest positive numbers so far, in falling order.
-type threeBest [3]float32
-
-func (b *threeBest) add(x float32) {
-	for i := 0; i < len(b) && x > b[2]; i++ {
-		if x > b[i] {
-			x, b[i] = b[i], x
-		}
-	}
+	f[Cosine], f[CosineLead], f[MeanCosineLead], f[AgreedCosineLead] = best, best, sum/float32(len(scales)), c.cosines[c.bestChunk]
 }
 
 // measureLeads restates some features against the best candidate's. A test or a
@@ -134,20 +114,44 @@ func (s *search) measureLeads(candidates []*Candidate) {
 	var best Features
 	for _, c := range candidates {
 		prior := s.prior(int32(c.File))
-		for _, f := range [...]Feature{ChunkLead, FileLead, CosineLead, MeanCosineLead, TopCosineLead, TitleCosineLead} {
+		for _, f := range [...]Feature{ChunkLead, FileLead, CosineLead, MeanCosineLead} {
 			best[f] = max(best[f], prior*c.Features[f])
 		}
 	}
-	best[SecondChunk], best[AgreedCosineLead] = best[ChunkLead], best[CosineLead]
+	best[AgreedCosineLead] = best[CosineLead]
 	for _, c := range candidates {
-		for _, f := range [...]Feature{ChunkLead, FileLead, SecondChunk} {
+		for _, f := range [...]Feature{ChunkLead, FileLead} {
 			c.Features[f] = ratio(c.Features[f], best[f])
 		}
 		if c.cosines == nil {
 			continue // it is neither ahead nor behind
 		}
-		for _, f := range [...]Feature{CosineLead, MeanCosineLead, TopCosineLead, TitleCosineLead, AgreedCosineLead} {
+		for _, f := range [...]Feature{CosineLead, MeanCosineLead, AgreedCosineLead} {
 			c.Features[f] = 3 * (c.Features[f] - best[f])
 		}
+	}
+}
+
+// describeNeighbours works out how well the best two other candidates in each one's folder match.
+func (s *search) describeNeighbours(candidates []*Candidate) {
+	folders := make(map[string][3]float32, len(candidates)) // the best matches, in falling order
+	folderOf := func(c *Candidate) string { folder, _ := path.Split(s.view.Path(c.File)); return folder }
+	match := func(c *Candidate) float32 {
+		lead := min(c.Features[FileLead]+c.Features[ChunkLead], 2) / 2
+		return lead * lead
+	}
+	for _, c := range candidates {
+		folder, x := folderOf(c), match(c)
+		best := folders[folder]
+		for i := range best {
+			if x > best[i] {
+				x, best[i] = best[i], x
+			}
+		}
+		folders[folder] = best
+	}
+	for _, c := range candidates {
+		best := folders[folderOf(c)]
+		c.Features[Neighbours] = (best[0] + best[1] + best[2] - max(match(c), best[2])) / 2
 	}
 }

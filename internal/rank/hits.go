@@ -13,6 +13,8 @@ const (
 	// A further chunk of a file is seldom worth as much as another file's best.
 	nextChunkCost = 6
 	chunkGapCost  = 4
+	// overShareCost puts a file last once it has fairShare hits, or a tenth of a long list.
+	overShareCost, fairShare = 40, 5
 	// copyCost is paid for each earlier hit that a chunk is a copy of.
 	copyCost, maxCopyCosts = 5, 4
 )
@@ -81,9 +83,9 @@ func (s *search) hits(candidates []*Candidate) []Hit {
 		}
 		if s.admit(&verdict, o.candidate, chunk, o.taken == 0) {
 			shown.add(v, original)
-			hits = append(hits, Hit{o.candidate.File, chunk, s.hitScore(o.logit + verdict.shift), o.candidate})
+			hits = append(hits, Hit{o.candidate.File, chunk, s.hitScore(o.logit - verdict.best + verdict.odds), o.candidate})
 		}
-		o.advance()
+		o.advance(s.Limit)
 		heap.Fix(&queue, 0)
 	}
 	return hits
@@ -97,16 +99,19 @@ func (s *search) hitScore(logit float32) float64 {
 }
 
 // advance moves to the file's next chunk.
-func (o *offer) advance() {
+func (o *offer) advance(limit int) {
 	last := o.chunks[0]
 	if o.chunks, o.taken, o.copies = o.chunks[1:], o.taken+1, 0; len(o.chunks) > 0 {
 		o.logit -= nextChunkCost/float32(o.taken) + chunkGapCost*min(last.score-o.chunks[0].score, 2)
+	}
+	if o.taken == max(limit/10, fairShare) {
+		o.logit -= overShareCost
 	}
 }
 
 // rankChunks returns the chunks of a file that are worth showing, best first.
 func (s *search) rankChunks(c *Candidate) []scored {
-	bm25 := s.rowScores(c.File)
+	bm25 := s.rowScores(c)
 	pulls := make([]float32, len(bm25))
 	for _, p := range c.pulls {
 		pulls[p.number] = max(pulls[p.number], p.score)
@@ -120,7 +125,8 @@ func (s *search) rankChunks(c *Candidate) []scored {
 	}
 	best := top{n: s.Limit}
 	for i, score := range pulls {
-		score += ratio(bm25[i], bm25[c.bestChunk]) + has(bm25[i] > 0 && s.holdsAll(c.chunks[i].held))/2
+		score += ratio(bm25[i], bm25[c.bestChunk]) + has(bm25[i] > 0 && s.holdsAll(c.chunks[i]))/2
+		score += quotePull * c.Features[QuoteShare] * ratio(s.weigh(c.chunks[i]), s.ideal.all)
 		if c.cosines != nil && (score > 0 || c.cosines[i] >= minCosine || s.Semantic) {
 			score += 2 * max(c.cosines[i], 0)
 		}
@@ -134,8 +140,12 @@ func (s *search) rankChunks(c *Candidate) []scored {
 	return best.best()
 }
 
-// linePull outweighs all else that speaks for a chunk.
-const linePull = 32
+const (
+	// linePull outweighs all else that speaks for a chunk.
+	linePull = 64
+	// quotePull is for holding the query's words, in a file that the query quotes.
+	quotePull = 10
+)
 
 // A chunkVector is a vector with its model, since those of two never meet.
 type chunkVector struct {

@@ -22,12 +22,8 @@ type line struct {
 	frame    bool
 }
 
-const (
-	// A title ends at the first line end, or at about this many bytes.
-	maxTitle = 300
-	// minQuoted is the fewest terms by which a line can be known in the source.
-	minQuoted = 4
-)
+// A title ends at the first line end, or at about this many bytes.
+const maxTitle = 300
 
 // splitLines takes text that starts with no white space.
 func splitLines(text string) []line {

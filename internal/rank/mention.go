@@ -14,7 +14,7 @@ const (
 	// are kept, since a long stack trace matters at one of its ends.
 	maxMentions = 256
 	// maxTraceRemarks is how many lines a runtime prints around a stack trace.
-	maxTraceRemarks = 3
+	maxTraceRemarks = 4
 )
 
 // A mention is a path, or a dotted name that may be a module's, in a query.

@@ -90,5 +90,5 @@ func (m mentioned) sureness() float32 {
 func (s *search) describeMentions(c *Candidate) {
 	note, f := s.mentioned[int32(c.File)], &c.Features
 	f[Mentioned], f[MentionedModule], f[MentionedInTitle] = note.asFile*has(note.depth == 0), note.asModule, note.inTitle
-	f[InTrace], f[Innermost], c.line = ratio(has(note.depth), sqrt(float32(s.frames))), ratio(1, float32(note.depth)), note.line
+	f[TraceShare], f[TraceDepth], c.line = ratio(has(note.depth), sqrt(float32(s.frames))), ratio(1, float32(note.depth)), note.line
 }

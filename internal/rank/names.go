@@ -10,12 +10,15 @@ import (
 	"github.com/merkledex/merkledex/internal/words"
 )
 
+// A long query keeps only its most telling names.
+const maxNames = 96
+
 // A scoredName is a name of the query with its declarations.
 type scoredName struct {
 	*name
-	lists        []list
-	declarations []declaration
-	weight       float32
+	hash           uint64
+	declarations   []declaration
+	rarity, weight float32
 }
 
 type declaration struct {
@@ -44,8 +47,9 @@ func (s *search) isWanted(n *name) bool { return s.Query.symbol && n.text == s.Q
 
 // scoreNames finds where the query's names are declared.
 func (s *search) scoreNames() {
-	for _, n := range s.Query.likelyNames() {
-		lists, count := s.lookUp(segment.DefinitionTerm([]byte(n.text)))
+	for _, n := range mostStressed(s.Query.names, func(n *name) float32 { return n.emphasis() + has(n.code) }) {
+		hash := segment.DefinitionTerm([]byte(n.text))
+		count := s.countChunks(hash)
 		if count == 0 {
 			continue
 		}
@@ -53,7 +57,7 @@ func (s *search) scoreNames() {
 		if s.Query.report {
 			weight *= n.emphasis()
 		}
-		s.names = append(s.names, scoredName{name: n, lists: lists, weight: weight})
+		s.names = append(s.names, scoredName{name: n, hash: hash, rarity: 1 / sqrt(float32(count)), weight: weight})
 	}
 	if len(s.names) > maxNames {
 		slices.SortStableFunc(s.names, func(a, b scoredName) int { return cmp.Compare(b.weight, a.weight) })
@@ -80,9 +84,9 @@ func (s *search) findDeclarations(n *scoredName) {
 	var scopes []list
 	qualifier := wholeTerm(n.qualifier)
 	if qualifier != "" {
-		scopes, _ = s.lookUp(words.Hash(qualifier))
+		scopes = s.lookUp(words.Hash(qualifier))
 	}
-	for number, l := range n.lists {
+	for number, l := range s.lookUp(n.hash) {
 		if len(l.rows) == 0 {
 			continue
 		}
@@ -125,10 +129,7 @@ func wholeTerm(ident string) string {
 func (s *search) describeNames(contents []*Candidate) {
 	for i := range s.names {
 		n := &s.names[i]
-		wanted, rarity := s.isWanted(n.name), n.weight
-		if s.Query.report {
-			rarity /= n.emphasis()
-		}
+		wanted, rarity := s.isWanted(n.name), n.rarity
 		for j, d := range n.declarations {
 			slot := s.files[d.owner].slot
 			if slot == 0 {
@@ -141,7 +142,6 @@ func (s *search) describeNames(contents []*Candidate) {
 			first := j == 0 || n.declarations[j-1].owner != d.owner
 			if n.guessed || !n.code {
 				raise(DeclaresWord, strength*n.weight)
-				f[DeclaresWords] += has(first) * n.weight / 2
 				pull /= 4
 			} else {
 				f[DeclaresRare] += has(first) * n.weight / 2
@@ -150,9 +150,7 @@ func (s *search) describeNames(contents []*Candidate) {
 				raise(DeclaresTitle, strength*rarity*has(n.zones&inTitle))
 				raise(DeclaresProse, strength*rarity*has(n.zones&inProse))
 			}
-			if kind := d.mark.Kind(); kind == chunk.Type || kind == chunk.Module {
-				raise(DeclaresType, min(n.weight, 1)*(0.5+0.5*has(n.code)))
-			} else if kind == chunk.Function || kind == chunk.Method {
+			if kind := d.mark.Kind(); kind == chunk.Function || kind == chunk.Method {
 				raise(DeclaresFunction, rarity*has(n.zones&inTitle)*(0.5+0.5*has(n.code))*(0.5+0.5*has(d.mark&segment.Large)))
 			}
 			if raise(Qualified, d.qualified); wanted {
@@ -163,6 +161,6 @@ func (s *search) describeNames(contents []*Candidate) {
 		}
 	}
 	for _, c := range contents {
-		c.Features[DeclaresRare], c.Features[DeclaresWords] = log1p(c.Features[DeclaresRare]), log1p(c.Features[DeclaresWords])
+		c.Features[DeclaresRare] = log1p(c.Features[DeclaresRare])
 	}
 }

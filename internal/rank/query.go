@@ -1,13 +1,10 @@
 package rank
 
 import (
-	"math"
 	"strings"
 
 	"github.com/merkledex/merkledex/internal/paths"
-	"github.com/merkledex/merkledex/internal/vec"
 	"github.com/merkledex/merkledex/internal/words"
-	"github.com/merkledex/merkledex/internal/wordvec"
 )
 
 // A Query is what a person typed or pasted, taken apart.
@@ -15,12 +12,14 @@ type Query struct {
 	terms    []term
 	names    []name
 	mentions []mention
-	lines    [][]int32 // of a report: the terms of each line
+	quotes   []string
 	// spoken are the kinds of file that it speaks of, and asked those that it asks for.
 	spoken, asked paths.Role
 	symbol        bool   // it is one name, perhaps qualified
 	lastName      string // as typed
 	report        bool   // it is a title with a body
+	pasted        bool   // a file that holds all of it is its source
+	hasValues     bool   // it has numbers, paths or strings, as a message does
 	located       bool   // it is a path or a stack trace, and little else
 
 	termIndex, nameIndex map[string]int
@@ -60,6 +59,10 @@ func Parse(text string) *Query {
 	lines := splitLines(text)
 	q.report, q.symbol = len(lines) > 1, isSymbol(text)
 	q.mentions = findMentions(lines)
+	if !q.symbol {
+		q.quotes, q.pasted = findQuotes(lines), isPaste(lines)
+		q.hasValues = !q.report && isValue(text)
+	}
 	q.located = isLocation(lines, q.mentions)
 	for _, dropFiller := range [...]bool{!q.symbol, false} {
 		for i := range lines {
@@ -75,12 +78,12 @@ func Parse(text string) *Query {
 	return q
 }
 
-// isSymbol reports whether text is like "Parser", "io::Error" or "Thing#save!()".
+// isSymbol reports whether text is like "Parser", "io::Error", "(*File).Close" or "Thing#save!()".
 func isSymbol(text string) bool {
-	text = strings.TrimRight(text, "()?!")
+	text = strings.TrimRight(text, "()?!`\"'")
 	end := 0
 	for start, next := range words.Identifiers([]byte(text)) {
-		if gap := text[end:start]; end > 0 && !isQualifier(gap) || end == 0 && strings.Trim(gap, "$@#:") != "" {
+		if gap := text[end:start]; end > 0 && !isQualifier(gap) || end == 0 && strings.Trim(gap, "$@#:.(*`\"'") != "" {
 			return false
 		}
 		end = next
@@ -89,7 +92,7 @@ func isSymbol(text string) bool {
 }
 
 func isQualifier(gap string) bool {
-	return gap == "." || gap == "::" || gap == "#" || gap == "->" || gap == `\` || gap == ":"
+	return gap == "." || gap == "::" || gap == "#" || gap == "->" || gap == `\` || gap == ":" || gap == ")."
 }
 
 func (q *Query) read(l *line, dropFiller bool) {
@@ -97,7 +100,6 @@ func (q *Query) read(l *line, dropFiller bool) {
 		return
 	}
 	var recent [2]string // the plain words just before, nearest first
-	var terms []int32
 	text, previous, previousEnd := l.text, "", 0
 	for start, end := range words.Identifiers([]byte(text)) {
 		ident, gap := text[start:end], text[previousEnd:start]
@@ -114,10 +116,10 @@ func (q *Query) read(l *line, dropFiller bool) {
 			continue
 		}
 		for _, word := range split {
-			terms = append(terms, q.addTerm(word, plainWord, l.zone))
+			q.addTerm(word, plainWord, l.zone)
 		}
 		if compound != "" {
-			terms = append(terms, q.addTerm(compound, identifier, l.zone))
+			q.addTerm(compound, identifier, l.zone)
 		}
 		if n.code || l.zone != inProse && len(ident) > 2 || l.zone == inTitle {
 			q.addName(n)
@@ -131,9 +133,6 @@ func (q *Query) read(l *line, dropFiller bool) {
 		}
 		q.addGuesses(n, recent)
 		recent = [2]string{ident, recent[0]}
-	}
-	if q.report && len(terms) >= minQuoted {
-		q.lines = append(q.lines, terms)
 	}
 }
 
@@ -187,7 +186,7 @@ func (q *Query) addPhrase(pieces ...string) {
 	}
 }
 
-func (q *Query) addTerm(text string, kind termKind, z zone) int32 {
+func (q *Query) addTerm(text string, kind termKind, z zone) {
 	i, seen := q.termIndex[text]
 	if !seen {
 		i = len(q.terms)
@@ -195,7 +194,6 @@ func (q *Query) addTerm(text string, kind termKind, z zone) int32 {
 	}
 	t := &q.terms[i]
 	t.count, t.kind, t.zones = t.count+1, min(t.kind, kind), t.zones|z
-	return int32(i)
 }
 
 func (t *term) inTitle() bool { return t.zones&inTitle != 0 }
@@ -219,7 +217,7 @@ func (q *Query) addName(n name) {
 func (t *term) weight(report bool) float32 {
 	w := float32(1)
 	if report {
-		if w += float32(math.Log(float64(t.count))); t.inTitle() {
+		if w += log1p(t.count - 1); t.inTitle() {
 			w += 2
 		}
 	}
@@ -235,12 +233,9 @@ func (q *Query) IsReport() bool { return q.report }
 // emphasis is how much a report dwells on a name.
 func (n *name) emphasis() float32 { return 1 + has(n.zones&inTitle) + log1p(n.count-1)/2 }
 
-func (q *Query) likelyNames() []*name {
-	names := make([]*name, len(q.names))
-	for i := range names {
-		names[i] = &q.names[i]
-	}
-	return names
+func (q *Query) hasName(text string) bool {
+	_, ok := q.nameIndex[text]
+	return ok
 }
 
 // HasWord reports whether the query looks for a word, as package words gives it.
@@ -261,37 +256,6 @@ func (q *Query) Fit(name []byte) float32 {
 		found += has(q.HasWord(word))
 	}
 	return found * found / (found + 1) / float32(len(split)+1)
-}
-
-// builtinVector embeds the words of the query, or those of its title alone.
-func (q *Query) builtinVector(model *wordvec.Model, titleOnly bool) vector {
-	var rows, counts []uint32
-	for _, t := range q.terms {
-		if t.kind == plainWord && (t.inTitle() || !titleOnly) {
-			count := uint32(1)
-			if !titleOnly {
-				if count = uint32(t.count); q.report && t.inTitle() {
-					count += 8
-				}
-			}
-			rows, counts = append(rows, model.Row(words.Hash(t.text))), append(counts, count)
-		}
-	}
-	values := make([]int8, wordvec.Dimensions)
-	model.Pool(rows, counts, values)
-	return newVector(values)
-}
-
-// A vector is a quantised vector with the inverse of its length.
-type vector struct {
-	values []int8
-	scale  float32
-}
-
-func newVector(values []int8) vector { return vector{values, vec.InverseNorm(values)} }
-
-func (a vector) cosine(b vector) float32 {
-	return float32(vec.Dot(a.values, b.values)) * a.scale * b.scale
 }
 
 // isFiller reports whether a word only holds an English question together.

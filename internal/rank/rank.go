@@ -2,7 +2,8 @@
 //
 // Cheap evidence, BM25 over chunks and files, path words, declarations and
 // vectors, picks a few dozen files. A small learned model orders them by named
-// features, and the best chunks of the best files become the hits.
+// features, a gate judges whether any is an answer, and the best chunks of the
+// best files become the hits. docs/ranking.md has more.
 //
 // Statistics come from live rows alone, sums run in the order of the query's terms
 // and ties break by path, so the answer does not depend on how entries are spread
@@ -79,31 +80,37 @@ type search struct {
 	rowBase  []int  // by part: where its rows begin in scratch.rows
 	words    *wordvec.Model
 
-	vector, titleVector    vector
+	// vector is the query under the request's model.
+	vector, builtinVector vector
+
 	terms                  []scoredTerm
-	names                  []scoredName
+	titleTerms, typedTerms termSet // typed ones are all but phrases
 	ideal                  ideals
-	titleTerms, typedTerms termSet             // typed ones are all but phrases
+	names                  []scoredName
 	mentioned              map[int32]mentioned // by file
-	frames                 int                 // that name files of the view
-	tested                 map[int32]float32   // by file: how well its test matches, against the best test
+	frames                 int                 // the depth of the query's stack trace, in files
 }
 
-// scratch is memory that searches hand on, all zero.
+// scratch is memory that searches hand on. Its rows and files are all zero then.
 type scratch struct {
 	rows    []float32 // BM25 by row
 	files   []tally
 	touched []int32 // the files with a tally
 	groups  []group
+
+	poolRows, poolCounts []uint32
+	values               wordValues
 }
 
 // A tally is the first evidence for a file. What depends on the contents alone
 // stands under the first file that has them.
 type tally struct {
 	chunk, file, declared float32
-	wanted                float32 // how surely it declares the one name that the query is
+	wanted                float32 // how surely it declares the name that is all of the query
 	path                  float32
 	slot                  int32 // of its evidence plus one, if it is a candidate
+	firstRow              int32 // in scratch.rows, once it has a score there
+	rows                  uint16
 	touched               bool
 }
 
@@ -127,13 +134,11 @@ func newSearch(v *view.View, r Request) *search {
 			s.accepted[file] = r.Accept(v.Path(file))
 		}
 	}
-	switch {
-	case r.Vector != nil:
+	if r.Model != "" {
+		s.builtinVector = s.embedQuery()
+	}
+	if s.vector = s.builtinVector; r.Vector != nil {
 		s.vector = newVector(r.Vector)
-	case r.Model != "":
-		if s.vector = r.Query.builtinVector(s.words, false); r.Query.report {
-			s.titleVector = r.Query.builtinVector(s.words, true)
-		}
 	}
 	if s.Weights == nil {
 		if s.Weights = &hybridWeights; s.vector.scale == 0 {
@@ -145,11 +150,16 @@ func newSearch(v *view.View, r Request) *search {
 
 // release zeroes the scratch memory and hands it on.
 func (s *search) release() {
-	for _, file := range s.touched {
-		if s.files[file].chunk > 0 {
-			clear(s.rowScores(int(file)))
+	const manyTouched = 10 // from one file in so many, it is quicker to clear all
+	if len(s.touched)*manyTouched > len(s.files) {
+		clear(s.rows)
+		clear(s.files)
+	} else {
+		for _, file := range s.touched {
+			t := &s.files[file]
+			clear(s.rows[t.firstRow:][:t.rows])
+			*t = tally{}
 		}
-		s.files[file] = tally{}
 	}
 	s.touched, s.groups = s.touched[:0], s.groups[:0]
 	scratches.Put(s.scratch)
@@ -164,10 +174,8 @@ func (s *search) tally(file int32) *tally {
 }
 
 // rowScores returns the BM25 of each chunk of a file.
-func (s *search) rowScores(file int) []float32 {
-	part, number := s.view.Place(file)
-	entry := s.live.Parts[part].Segment.Entry(number)
-	return s.rows[s.rowBase[part]+int(entry.FirstRow):][:entry.Rows]
+func (s *search) rowScores(c *Candidate) []float32 {
+	return s.rows[s.rowBase[c.part]+int(c.entry.FirstRow):][:c.entry.Rows]
 }
 
 // owner returns the first file with the contents of this one.

@@ -24,16 +24,21 @@ func rolesIn(title string) (spoken, asked paths.Role) {
 			continue
 		}
 		spoken |= role
-		next, plain := wordAt(i+1), singular(word) == word && word != "documentation"
+		next, plain := wordAt(i+1), singular(word) == word
 		atEnd := next == "" && (len(all) <= 5 && all[0] != "how" || all[0] == "where" || word == "tested" || word == "documented")
 		switch {
-		case atEnd, role&paths.Log != 0, word == "readme", i == 0 && (!plain || role == paths.Example),
+		case atEnd, role&paths.Log != 0, word == "readme", i == 0 && (!plain || role == paths.Example || role == paths.Test && len(all) <= 4 && !isTestTool(next)),
 			i <= 3 && slices.Contains([]string{"for", "of", "that", "which", "about", "covering", "cover", "covers", "showing", "case", "cases"}, next),
 			i <= 4 && slices.Contains([]string{"unit", "integration", "regression", "e2e", "we", "which"}, wordAt(i-1)):
 			asked |= role
 		}
 	}
 	return spoken, asked
+}
+
+// isTestTool reports whether "test" before a word names something that tests use.
+func isTestTool(word string) bool {
+	return slices.Contains([]string{"client", "runner", "server", "harness", "helper", "framework", "util", "discovery", "result", "report"}, singular(word))
 }
 
 func roleNamed(word string) paths.Role {
@@ -52,6 +57,7 @@ func roleNamed(word string) paths.Role {
 	return 0
 }
 
+// maxPrior is that of a file whose role is asked for.
 const maxPrior = 1.3
 
 // prior lowers the files that are seldom wanted, so that they leave room on the shortlist.
@@ -67,15 +73,15 @@ func (s *search) prior(file int32) float32 {
 
 func (s *search) describeRole(c *Candidate) {
 	role, f := s.roles[c.File], &c.Features
-	f[AskedRole], f[SpokenRole] = has(role&s.Query.asked), has(role&s.Query.spoken&^s.Query.asked)
+	f[RoleAsked], f[RoleSpoken] = has(role&s.Query.asked), has(role&s.Query.spoken&^s.Query.asked)
 	role &^= s.Query.asked
-	f[Test], f[Example], f[Vendored] = has(role&paths.Test), has(role&paths.Example), has(role&paths.Vendored)
-	f[Prose], f[Data], f[Stub] = has(role&paths.Prose), has(role&paths.Data), has(role&paths.Stub)
-	f[Log], f[Legacy] = has(role&paths.Log), has(role&paths.Legacy)
+	f[RoleTest], f[RoleExample], f[RoleVendored] = has(role&paths.Test), has(role&paths.Example), has(role&paths.Vendored)
+	f[RoleProse], f[RoleData], f[RoleStub] = has(role&paths.Prose), has(role&paths.Data), has(role&paths.Stub)
+	f[RoleLog] = has(role & paths.Log)
 	path := s.view.Path(c.File)
-	f[Header], f[Dotted] = has(paths.IsHeader(path)), has(path[0] == '.')
-	f[InDocs] = has(s.Query.asked&(paths.Prose|paths.Example) == 0 && (paths.Holds(path, "doc") || paths.Holds(path, "docs")))
+	f[RoleHeader], f[RoleDotted] = has(paths.IsHeader(path)), has(path[0] == '.')
+	f[RoleInDocs] = has(s.Query.asked&(paths.Prose|paths.Example) == 0 && (paths.Holds(path, "doc") || paths.Holds(path, "docs")))
 	if s.Query.asked&paths.Test != 0 {
-		f[DeclaresTests] = 0
+		f[RoleTestNames] = 0
 	}
 }

@@ -1,7 +1,6 @@
 package rank
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/merkledex/merkledex/internal/blockfile"
@@ -10,16 +9,19 @@ import (
 	"github.com/merkledex/merkledex/internal/view"
 )
 
+// How many files each kind of evidence puts before the model, at least.
 const (
-	// How many files each kind of evidence puts before the model, at least.
-	filesByWords       = 32
-	filesForReport     = 64
-	filesByVectors     = 12
+	filesByWords       = 24
+	filesForReport     = 80
+	filesByVectors     = 8
 	filesByChunks      = 4 // whatever their roles
-	filesByTests       = 6
 	filesByDeclaration = 8
 	filesByMention     = 16
-	maxRounds          = 3
+)
+
+const (
+	// maxRounds bounds how often the shortlist is refilled past near copies.
+	maxRounds = 3
 	// rowsPerFile is how many rows are rescored for each file found by vectors.
 	rowsPerFile = 12
 	// maxCopies bounds the candidates that have equal contents.
@@ -35,7 +37,13 @@ type scored struct {
 }
 
 func bestFirst(a, b scored) int {
-	return cmp.Or(cmp.Compare(b.score, a.score), cmp.Compare(a.number, b.number))
+	switch {
+	case a.score > b.score:
+		return -1
+	case a.score < b.score:
+		return 1
+	}
+	return int(a.number - b.number)
 }
 
 // A top keeps the best n of what it is offered.
@@ -49,7 +57,7 @@ func (t *top) offer(item scored) {
 	if item.score < t.floor {
 		return
 	}
-	if t.items = append(t.items, item); len(t.items) >= 3*t.n {
+	if t.items = append(t.items, item); len(t.items) >= 2*t.n {
 		t.floor = t.best()[t.n-1].score
 	}
 }
@@ -99,13 +107,13 @@ func (s *search) bestTallies() []int32 {
 		if t.wanted > 0 {
 			s.offerCopies(&declaring, owner, func(file int32) float32 { return t.wanted + min(s.files[file].path, 1)/2 + s.prior(file) })
 		}
-		if t.chunk > 0 && t.chunk >= literal.floor {
+		if t.chunk >= literal.floor && t.chunk > 0 {
 			s.offerCopies(&literal, owner, func(int32) float32 { return t.chunk })
 		}
 	}
 	perChunk, perFile := ratio(1, bestChunk), ratio(1, bestFile)
 	content := func(t *tally) float32 { return t.chunk*perChunk + t.file*perFile + min(t.declared, 1) }
-	files := slices.Concat(literal.files(), declaring.files(), s.mentionedFiles(), s.followTests(content))
+	files := slices.Concat(literal.files(), declaring.files(), s.mentionedFiles())
 
 	// Near copies would fill the list, so each round looks past those of the last.
 	var crowded []likeness
@@ -115,7 +123,7 @@ func (s *search) bestTallies() []int32 {
 			t := &s.files[owner]
 			score := content(t)
 			if (score+t.path)*maxPrior < best.floor && s.live.Copies[owner] < 0 || s.owner(int(owner)) != owner ||
-				crowded != nil && slices.Contains(crowded, s.likenessOf(owner)) {
+				crowded != nil && slices.Contains(crowded, t.likeness()) {
 				continue
 			}
 			s.offerCopies(&best, owner, func(file int32) float32 { return (score + s.files[file].path) * s.prior(file) })
@@ -126,7 +134,7 @@ func (s *search) bestTallies() []int32 {
 		}
 		counts := make(map[likeness]int, len(found))
 		for _, file := range found {
-			l := s.likenessOf(s.owner(int(file)))
+			l := s.files[s.owner(int(file))].likeness()
 			if counts[l]++; counts[l] == best.n/5 {
 				crowded = append(crowded, l)
 			}
@@ -141,12 +149,10 @@ func (s *search) bestTallies() []int32 {
 // A likeness is what near copies of a file mostly have in common.
 type likeness struct {
 	bestChunk float32
-	chunks    int
+	chunks    uint16
 }
 
-func (s *search) likenessOf(owner int32) likeness {
-	return likeness{s.files[owner].chunk, len(s.rowScores(int(owner)))}
-}
+func (t *tally) likeness() likeness { return likeness{t.chunk, t.rows} }
 
 // nearestFiles returns the files with the chunks whose vectors are nearest the query's.
 func (s *search) nearestFiles() ([]int32, error) {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/merkledex/merkledex/internal/quality"
 	"github.com/merkledex/merkledex/internal/rank"
+	"github.com/merkledex/merkledex/internal/words"
 )
 
 // More kinds of query that are made here, from labelled ones.
@@ -28,10 +29,16 @@ type example struct {
 
 func (e *example) labelled() bool { return e.set != e.Kind }
 
+// isAsked reports whether an example is of those that the gate is trained on: all
+// labelled queries, and about as many of the others, which are less well put.
+func (e *example) isAsked() bool {
+	return e.labelled() || e.Kind == wholeKind || e.Kind != absentKind && words.Hash(e.Query.Query)%16 == 0
+}
+
 func madeExample(q quality.Query) *example { return &example{Query: q, set: q.Kind} }
 
-// assignFolds deals the repositories out to folds, those with most labels first,
-// so that nothing of a repository is trained on when it is scored.
+// assignFolds deals the repositories out to folds, so that nothing of a repository
+// is trained on when it is scored.
 func assignFolds(examples []*example, folds int) {
 	foldOf := map[string]int{}
 	for _, e := range examples {
@@ -42,9 +49,8 @@ func assignFolds(examples []*example, folds int) {
 	}
 }
 
-// variants asks each labelled query again, of its whole repository where only a
-// folder was labelled, and of another repository of its fold.
-func (c *corpus) variants(labelled []*example, random *rand.Rand) ([]*example, error) {
+// wholes asks labelled queries again, of the whole repository, where only a folder was labelled.
+func (c *corpus) wholes(labelled []*example) ([]*example, error) {
 	var made []*example
 	sizes := map[place]int{}
 	for _, e := range labelled {
@@ -68,17 +74,20 @@ func (c *corpus) variants(labelled []*example, random *rand.Rand) ([]*example, e
 			made[len(made)-1].fold = e.fold
 		}
 	}
-	hosts := slices.Concat(labelled, made)
-	for _, e := range labelled {
-		for range 2 {
-			if host := hosts[random.IntN(len(hosts))]; host.Repo != e.Repo {
-				absent := madeExample(quality.Query{Query: e.Query.Query, Repo: host.Repo, Commit: host.Commit, Root: host.Root, Kind: absentKind})
-				absent.fold = host.fold
-				made = append(made, absent)
-			}
+	return made, nil
+}
+
+// absent asks queries of other repositories than their own. A few of those have
+// an answer by chance.
+func absent(examples []*example, random *rand.Rand) (made []*example) {
+	asked := slices.DeleteFunc(slices.Clone(examples), func(e *example) bool { return !e.isAsked() })
+	for _, e := range asked {
+		if host := asked[random.IntN(len(asked))]; host.Repo != e.Repo {
+			q := quality.Query{Query: e.Query.Query, Repo: host.Repo, Commit: host.Commit, Root: host.Root, Kind: absentKind}
+			made = append(made, &example{Query: q, set: absentKind, fold: host.fold})
 		}
 	}
-	return made, nil
+	return made
 }
 
 // describe works out the features of an example's candidates.

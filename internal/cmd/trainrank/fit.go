@@ -26,13 +26,13 @@ type share struct {
 
 var (
 	questionRecipe = recipe{
-		shares: []share{{"", 8}, {wholeKind, 4}, {subjectKind, 12}, {askingKind, 1}, {nameKind, 2}, {messageKind, 2}, {fragmentKind, 2}},
-		steps:  600, rate: 0.01, decay: 3e-3, linearDecay: 5e-4, historyDecay: 0.02,
+		shares: []share{{"", 12}, {wholeKind, 4}, {subjectKind, 12}, {askingKind, 2}, {nameKind, 2}, {messageKind, 3}, {fragmentKind, 3}},
+		steps:  1500, rate: 0.005, decay: 1.5e-3, linearDecay: 5e-4, historyDecay: 0.02,
 	}
 	reportRecipe = recipe{
 		report: true,
-		shares: []share{{"", 2}, {commitKind, 24}, {fragmentKind, 2}},
-		steps:  600, rate: 0.01, decay: 1e-2, linearDecay: 1e-3, historyDecay: 0.05,
+		shares: []share{{"", 2}, {commitKind, 24}, {fragmentKind, 4}},
+		steps:  800, rate: 0.01, decay: 1.5e-2, linearDecay: 1e-3, historyDecay: 0.05,
 	}
 )
 

@@ -32,7 +32,7 @@ func fitGate(w *rank.Weights, examples []*example) rank.Gate {
 	var inputs []*rank.Features
 	var answered []float32
 	for _, e := range examples {
-		if !e.labelled() && e.Kind != wholeKind && e.Kind != absentKind {
+		if !e.isAsked() && e.Kind != absentKind {
 			continue
 		}
 		if best := e.best(w); best != nil {

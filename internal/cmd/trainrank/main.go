@@ -138,11 +138,12 @@ func (c *corpus) gather(labelFiles []string, listFile string, folds int, seed ui
 		}
 	}
 	assignFolds(examples, folds)
-	variants, err := c.variants(examples[:labelled], rand.New(rand.NewPCG(seed, 1)))
+	wholes, err := c.wholes(examples[:labelled])
 	if err != nil {
 		return nil, err
 	}
-	examples = append(examples, variants...)
+	examples = append(examples, wholes...)
+	examples = append(examples, absent(examples, rand.New(rand.NewPCG(seed, 1)))...)
 	for _, e := range examples {
 		if err := c.describe(e); err != nil {
 			return nil, err

@@ -30,7 +30,7 @@ const (
 
 const (
 	// minedVersion changes with the rules below, since their results are cached.
-	minedVersion = 2
+	minedVersion = 3
 	// maxFiles leaves out the repositories that would take most of the time.
 	maxFiles = 2600
 	// commitsBack is how far before the listed commit a repository is indexed.
@@ -179,6 +179,7 @@ var (
 	literal     = regexp.MustCompile(`"([^"\n]{25,160})"`)
 	placeholder = regexp.MustCompile(`%[-+#.\d]*[a-z]+\b|[$#]?\{[^{}]*\}|\\\(\w+\)|\\[nt]`)
 	sentence    = regexp.MustCompile(`(?:[a-z]{2,} ){3}`)
+	prefixes    = []string{"", "", "error: ", "RuntimeError: ", "12:30:45 WARN "}
 	values      = []string{"42", "/srv/data/input.bin", "alice", "0x7ffe10", "None", "orders_2024", "localhost:8080", "-1"}
 )
 
@@ -205,8 +206,14 @@ func (m *maker) addPastes(s source, all []source, random *rand.Rand) {
 		return
 	}
 	if literals := literal.FindAllSubmatch(s.text, -1); len(literals) > 0 && m.counts[messageKind] < maxPastes {
-		if format := string(literals[random.IntN(len(literals))][1]); sentence.MatchString(format) {
-			message := placeholder.ReplaceAllStringFunc(format, func(string) string { return values[random.IntN(len(values))] })
+		if format := string(literals[random.IntN(len(literals))][1]); sentence.MatchString(format) && (placeholder.MatchString(format) || random.IntN(3) == 0) {
+			message := prefixes[random.IntN(len(prefixes))] + placeholder.ReplaceAllStringFunc(format, func(string) string {
+				if random.IntN(3) > 0 {
+					return values[random.IntN(len(values))]
+				}
+				_, misleading := paths.Subject(all[random.IntN(len(all))].path)
+				return misleading
+			})
 			m.add(messageKind, maxPastes, message, slices.DeleteFunc(holding(format), func(p quality.Place) bool { return !isOwnCode(p.Path) }))
 		}
 	}
