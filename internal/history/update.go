@@ -15,8 +15,9 @@ import (
 )
 
 const (
-	// One git process reads this many commits: neighbours share its cache of deltas.
-	batchSize = 1000
+	// One git process reads a batch of neighbouring commits, which share its cache of
+	// deltas. Filling that is dear, so batches are large, but for the first and last.
+	leastBatch, firstBatch, largestBatch = 250, 1000, 8000
 	// A build ends a segment at segmentBytes. Later updates leave small ones, which
 	// are merged once there are more than maxSmall.
 	segmentBytes = 8 << 20
@@ -193,8 +194,11 @@ type worker struct {
 }
 
 func (u *update) readAll(ctx context.Context, missing []string) error {
-	const leastBatch = 100
-	batches := slices.Collect(slices.Chunk(missing, min(max(len(missing)/u.Workers+1, leastBatch), batchSize)))
+	var batches [][]string
+	for most := firstBatch; len(missing) > 0; most = largestBatch {
+		size := min(max(len(missing)/(2*u.Workers), leastBatch), most, len(missing))
+		batches, missing = append(batches, missing[:size]), missing[size:]
+	}
 	workers := make([]worker, min(u.Workers, len(batches)))
 	err := parallel.Each(len(batches), len(workers), func(n, i int) error {
 		w := &workers[n]
