@@ -31,6 +31,10 @@ func TestGrepSeesBuffersCopiesAndOversizeFiles(t *testing.T) {
 	}
 	f.wantFiles(ix, "a.txt", "copy.txt", "edited.txt")
 
+	if s := f.status(ix); s.Files != 3 || s.Skipped["too large"] != 1 {
+		t.Errorf("the status is %+v", s)
+	}
+
 	calls := 0
 	_, err := ix.Grep(t.Context(), "walrus", GrepOptions{}, func(GrepFile) error { calls++; return fs.SkipAll })
 	if err != nil || calls != 1 {

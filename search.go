@@ -73,7 +73,7 @@ type Coverage struct {
 }
 
 func (ix *Index) coverage(s *indexer.Snapshot) Coverage {
-	return Coverage{Files: s.View.Len(), Drafted: ix.core.Drafted(s.View), Pending: s.Pending}
+	return Coverage{Files: s.View.Searchable(), Drafted: ix.core.Drafted(s.View), Pending: s.Pending}
 }
 
 // Search finds the code that a query is about. The query may be a question, a
