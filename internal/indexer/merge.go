@@ -13,8 +13,8 @@ import (
 const (
 	// deadPercent is how much of the segments may be unused, beside what is used.
 	deadPercent = 15
-	// smallRows is the size below which segments are merged for being many.
-	smallRows = 4096
+	// smallBytes is the size below which segments are merged for being many.
+	smallBytes = 1 << 20
 	// spareSegments is how many small segments there may be, beside one a worker.
 	spareSegments = 6
 )
@@ -43,7 +43,7 @@ func (ix *Indexer) merge(ctx context.Context) error {
 			return ctx.Err()
 		}
 		for _, p := range inputs {
-			full := builder.Size() >= maxSegmentBytes/2 || !builder.Fits(p.Entries, p.Rows, p.Segment.PostingCount())
+			full := builder.Size() >= builderBytes/2 || !builder.Fits(p.Entries, p.Rows, p.Segment.PostingCount())
 			if full && builder.Len() > 0 {
 				if err := flush(); err != nil {
 					return err
@@ -62,8 +62,8 @@ func (ix *Indexer) merge(ctx context.Context) error {
 // chooseInputs returns the parts to rewrite. Small parts are taken only with
 // others of like size, so a row is copied a logarithmic number of times.
 func chooseInputs(parts []view.Part, maxSmall int) []view.Part {
-	used := func(p view.Part) int { return p.Rows + p.Entries }
-	size := func(p view.Part) int { return p.Segment.Rows() + p.Segment.Len() }
+	size := func(p view.Part) int { return p.Segment.File().Size() }
+	used := func(p view.Part) int { return size(p) * (p.Rows + p.Entries) / (p.Segment.Rows() + p.Segment.Len()) }
 	live, dead := 0, 0
 	for _, p := range parts {
 		live, dead = live+used(p), dead+size(p)-used(p)
@@ -76,7 +76,7 @@ func chooseInputs(parts []view.Part, maxSmall int) []view.Part {
 
 	rest := parts[n:]
 	slices.SortFunc(rest, func(a, b view.Part) int { return cmp.Compare(used(a), used(b)) })
-	small, _ := slices.BinarySearchFunc(rest, smallRows, func(p view.Part, rows int) int { return cmp.Compare(used(p), rows) })
+	small, _ := slices.BinarySearchFunc(rest, smallBytes, func(p view.Part, bytes int) int { return cmp.Compare(used(p), bytes) })
 	if n == 0 && small <= maxSmall {
 		return nil
 	}

@@ -11,11 +11,11 @@ import (
 )
 
 const (
-	// A worker ends a segment at its share of buildBytes, within these bounds.
-	// That bounds both memory and what a killed process loses.
-	buildBytes      = 32 << 20
-	minSegmentBytes = 4 << 20
-	maxSegmentBytes = 16 << 20
+	// A worker ends a segment when its builder holds this much. That bounds both
+	// memory and what a killed process loses.
+	builderBytes = 12 << 20
+	// A draft's first segment is smaller, so that searches soon see something.
+	firstDraftBytes = 4 << 20
 	// A smaller segment stays in memory until the view is saved, since a saved
 	// file should be searchable without waiting for the disk.
 	storedSegmentBytes = 1 << 20
@@ -189,7 +189,7 @@ func (o *output) add(b *build, recipe segment.Recipe, s source) error {
 	b.totals.Embedded += s.missing
 	b.totals.Reused += rows - s.missing
 	b.mu.Unlock()
-	if o.builder.Size() < min(max(buildBytes/b.ix.Workers, minSegmentBytes), maxSegmentBytes) {
+	if size := o.builder.Size(); size < builderBytes && (size < firstDraftBytes || !recipe.Draft || o.buffer != nil) {
 		return nil
 	}
 	return o.flush(b, false)

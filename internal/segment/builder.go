@@ -69,9 +69,9 @@ func (b *Builder) Recipe() Recipe { return b.recipe }
 // Len returns the number of entries so far.
 func (b *Builder) Len() int { return len(b.entries) }
 
-// Size returns about how many bytes the segment has so far.
+// Size returns about how many bytes the builder holds. Its file will have about half.
 func (b *Builder) Size() int {
-	return len(b.vectors) + 3*len(b.postings.items) + 8*b.lexicon.Len() + len(b.filters.data)
+	return len(b.vectors) + 6*len(b.postings.items) + 32*b.lexicon.Len() + len(b.filters.data)
 }
 
 // Fits reports whether there is certainly room for so much more.
