@@ -57,7 +57,7 @@ const (
 	// not on past writes, the number of cores or the CPU.
 	Scan
 	// Graph is a hierarchical navigable small world (HNSW). It is much slower to
-	// write than Auto, and its search time grows more slowly with size.
+	// write than Auto, and quicker to search where a lower recall will do.
 	Graph
 )
 

@@ -74,17 +74,20 @@ def measure(args):
 
 def plot(results, path, title):
     import matplotlib.pyplot as plt
-    from matplotlib.ticker import NullFormatter
+    from matplotlib.ticker import LogLocator, NullFormatter
 
     plt.rcParams["svg.fonttype"] = "none"
     figure, axes = plt.subplots(figsize=(7.5, 4.5), layout="constrained")
     for name, result in results.items():
         best, ours = frontier(result["points"]), name in ("default", "scan", "graph")
+        if len(best) == 1 or best[-1]["recall"] < 0.8:
+            continue  # an exact scan, or off the chart
         label = f"vectorindex, {name}" if ours else name
         axes.plot([p["recall"] for p in best], [1e6 / p["cpu_us"] for p in best], "o-" if ours else "s--", markersize=4, label=label)
     axes.set(xlim=(0.8, 1), yscale="log", xlabel="Recall@10", ylabel="Queries per second, one thread", title=title)
-    axes.yaxis.set_major_formatter("{x:,.0f}")
+    axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
     axes.yaxis.set_minor_formatter(NullFormatter())
+    axes.yaxis.set_major_formatter("{x:,.0f}")
     axes.grid(alpha=0.3, which="both")
     axes.legend(loc="lower left")
     figure.savefig(path, metadata={"Date": None})
