@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 	"testing/fstest"
+	"time"
 
 	"github.com/rogpeppe/go-internal/txtar"
 )
@@ -119,13 +120,14 @@ func TestDefinitionComesBeforeUses(t *testing.T) {
 }
 
 func TestQualifiedNames(t *testing.T) {
-	files := shopWith(t, "a/sale.py", "discount = 1\n")
+	files := shopWith(t, "a/sale.py", "discount = 1\n", "old/shelf.go", "package old\n\nfunc (c *Cache) Put() {}\n")
 	for i := range 100 {
 		files = append(files, fmt.Sprintf("a/close%d.go", i), fmt.Sprintf("package a\n\n// Close does as Ledger.Close and Cache.Close do.\nfunc Close(n%d int) {}\n", i))
 	}
 	rankIn(t, files, func(r ranker) {
 		r.wantFirst("Ledger.Close", "store/ledger.go", "Close()")
 		r.wantFirst("store.Cache.Close", "store/cache.go", "Close()")
+		r.wantFirst("old.Cache.Put", "old/shelf.go", "Put(")
 		r.wantFirst("(*Cache).Close", "store/cache.go", "Close()")
 		r.wantFirst("bank.Close", "bank/client.go", "Close()")
 		r.wantFirst("Cart#add", "web/cart.ts", "add(")
@@ -301,5 +303,58 @@ func TestGoldenRanking(t *testing.T) {
 	}
 	if want, err := os.ReadFile(name); err != nil || got.String() != strings.ReplaceAll(string(want), "\r", "") {
 		t.Errorf("the ranking is not that of %s (%v); if it is no worse, run with -update-ranking:\n%s", name, err, &got)
+	}
+}
+
+// BenchmarkRanking searches the folder in MERKLEDEX_BENCH_DIR, such as Go's src, and
+// reports the median time.
+func BenchmarkRanking(b *testing.B) {
+	dir := os.Getenv("MERKLEDEX_BENCH_DIR")
+	if dir == "" {
+		b.Skip("MERKLEDEX_BENCH_DIR is not set")
+	}
+	ix, err := Open(dir, Options{})
+	if err != nil {
+		b.Fatal(err)
+	}
+	defer ix.Close()
+	if _, err := ix.Update(b.Context()); err != nil {
+		b.Fatal(err)
+	}
+	search := func(query string, limit int) []Hit {
+		results, err := ix.Search(b.Context(), query, SearchOptions{Limit: limit})
+		if err != nil {
+			b.Fatal(err)
+		}
+		return results.Hits
+	}
+	questions := []string{
+		"where do we retry failed requests?", "how does the garbage collector decide when to start a cycle", "ReadFull",
+		"error handling when reading a file", "TLS handshake certificate verification", "parse a URL query string", "Close",
+		"bufio.Reader.ReadString", "goroutine scheduler work stealing", "json decoder for struct field tags", "gzip compression level",
+		"http: server gave HTTP response to HTTPS client", "mutex starvation mode", "DNS resolver cache and lookup order", "sort a slice stably",
+	}
+	report := couponReport
+	for _, hit := range search("connection timeout", 200) {
+		if len(strings.Fields(report)) < 5000 {
+			report += hit.Text + "\n"
+		}
+	}
+	run := func(name string, limit int, queries ...string) {
+		b.Run(name, func(b *testing.B) {
+			var times []time.Duration
+			for b.Loop() {
+				start := time.Now()
+				search(queries[len(times)%len(queries)], limit)
+				times = append(times, time.Since(start))
+			}
+			slices.Sort(times)
+			b.ReportMetric(float64(times[len(times)/2].Microseconds()), "median-µs")
+		})
+	}
+	run("question", 10, questions...)
+	run("report", 10, report)
+	for _, limit := range []int{100, 1000, 10000} {
+		run(fmt.Sprint("limit=", limit), limit, "error handling when reading a file")
 	}
 }

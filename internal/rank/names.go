@@ -109,6 +109,9 @@ func (s *search) findDeclarations(n *scoredName) {
 			if d.qualified == 0 && n.qualifier != "" && paths.Holds(s.view.Path(int(d.owner)), n.qualifier) {
 				d.qualified = 0.7
 			}
+			if outer := s.Query.outer; d.qualified > 0 && outer != "" && s.isWanted(n.name) && !paths.Holds(s.view.Path(int(d.owner)), outer) {
+				d.qualified *= 0.8
+			}
 			n.declarations = append(n.declarations, d)
 		}
 	}

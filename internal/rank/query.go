@@ -16,6 +16,7 @@ type Query struct {
 	// spoken are the kinds of file that it speaks of, and asked those that it asks for.
 	spoken, asked paths.Role
 	symbol        bool   // it is one name, perhaps qualified
+	outer         string // of a symbol: what qualifies its qualifier
 	lastName      string // as typed
 	report        bool   // it is a title with a body
 	pasted        bool   // a file that holds all of it is its source
@@ -61,6 +62,9 @@ func Parse(text string) *Query {
 	q.mentions = findMentions(lines)
 	if !q.symbol {
 		q.quotes, q.pasted = findQuotes(lines), isPaste(lines)
+		if len(q.quotes) < 2 && !q.pasted {
+			q.quotes = nil // a question may well share a few words in a row with a comment
+		}
 		q.hasValues = !q.report && isValue(text)
 	}
 	q.located = isLocation(lines, q.mentions)
@@ -100,7 +104,7 @@ func (q *Query) read(l *line, dropFiller bool) {
 		return
 	}
 	var recent [2]string // the plain words just before, nearest first
-	text, previous, previousEnd := l.text, "", 0
+	text, previous, beforePrevious, previousEnd := l.text, "", "", 0
 	for start, end := range words.Identifiers([]byte(text)) {
 		ident, gap := text[start:end], text[previousEnd:start]
 		n := name{text: ident, zones: l.zone}
@@ -110,7 +114,10 @@ func (q *Query) read(l *line, dropFiller bool) {
 		split, compound := splitIdentifier(ident)
 		n.code = q.symbol || compound != "" || n.qualifier != "" || strings.HasSuffix(gap, "`") ||
 			strings.HasPrefix(text[end:], "(") || isProperNoun(ident, gap)
-		previous, previousEnd = ident, end
+		if q.symbol {
+			q.outer = beforePrevious
+		}
+		beforePrevious, previous, previousEnd = previous, ident, end
 		if dropFiller && !n.code && isFiller(strings.ToLower(ident)) {
 			recent = [2]string{}
 			continue

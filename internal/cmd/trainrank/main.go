@@ -120,21 +120,23 @@ func (c *corpus) gather(labelFiles []string, listFile string, folds int, seed ui
 		}
 	}
 	labelled := len(examples)
-	if listFile != "" {
-		list, err := os.ReadFile(listFile)
+	places, err := readList(listFile)
+	if err != nil {
+		return nil, err
+	}
+	// The built-in model has seen the commits of listed repositories, but not of these.
+	for _, e := range examples {
+		if !slices.ContainsFunc(places, func(p place) bool { return p.repo == e.Repo }) {
+			places = append(places, place{repo: e.Repo, commit: e.Commit})
+		}
+	}
+	for _, p := range places {
+		queries, err := c.mined(p.repo, p.commit)
 		if err != nil {
 			return nil, err
 		}
-		for line := range strings.Lines(string(list)) {
-			if fields := strings.Fields(line); len(fields) >= 2 && !strings.HasPrefix(line, "#") {
-				queries, err := c.mined(fields[0], fields[1])
-				if err != nil {
-					return nil, err
-				}
-				for _, q := range queries {
-					examples = append(examples, madeExample(q))
-				}
-			}
+		for _, q := range queries {
+			examples = append(examples, madeExample(q))
 		}
 	}
 	assignFolds(examples, folds)
@@ -150,6 +152,19 @@ func (c *corpus) gather(labelFiles []string, listFile string, folds int, seed ui
 		}
 	}
 	return examples, nil
+}
+
+func readList(name string) (places []place, err error) {
+	if name == "" {
+		return nil, nil
+	}
+	list, err := os.ReadFile(name)
+	for line := range strings.Lines(string(list)) {
+		if fields := strings.Fields(line); len(fields) >= 2 && !strings.HasPrefix(line, "#") {
+			places = append(places, place{repo: fields[0], commit: fields[1]})
+		}
+	}
+	return places, err
 }
 
 func readLabels(name string) ([]quality.Query, error) {

@@ -123,7 +123,7 @@ func TestTrainingLearnsAndRepeats(t *testing.T) {
 		weights[i] = string(source)
 	}
 	table := strings.Join(strings.Fields(out.String()), " ")
-	for _, row := range []string{"labels.jsonl 10 1.000", "made-whole 10 1.000", "made-subject 2 1.000", nameKind, messageKind, fragmentKind, absentKind} {
+	for _, row := range []string{"labels.jsonl 10 1.000", "made-whole 10 1.000", "made-subject 4 1.000", nameKind, messageKind, fragmentKind, absentKind} {
 		if !strings.Contains(table, row) {
 			t.Errorf("the table lacks %q:\n%s", row, &out)
 		}
