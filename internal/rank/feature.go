@@ -69,7 +69,7 @@ const (
 
 	Size            // the logarithm of its chunks
 	Depth           // the logarithm of its folders
-	Referenced      // how many chunks hold its name
+	Referenced      // how many chunks hold its name, if the query has some of that or is a report
 	Neighbours      // how well other candidates in its folder match
 	StandsForFolder // it is an index.js or the like
 

@@ -134,6 +134,9 @@ func (m *pathMatcher) describeWords(c *Candidate, folder, lowerName string, name
 func (m *pathMatcher) describeWholeName(f *Features, name string, nameWords []string) {
 	q, lower := m.Query, strings.ToLower(name)
 	f[NameIsSpelled] = has(q.hasName(lower) || q.hasName(singular(lower)) || q.hasName(lower+"s"))
+	if f[NameMatched] == 0 && !q.report {
+		return // the look-up below costs more than it would tell
+	}
 	var whole string
 	if len(nameWords) == 1 {
 		whole = nameWords[0]

@@ -84,6 +84,9 @@ func (s *search) describeQuotes(contents []*Candidate) {
 		return
 	}
 	best := top{n: maxQuoting}
+	if !s.Query.pasted && !s.Query.hasValues {
+		best.n = 2 // it is probably a question, and each file costs a pass over its segment
+	}
 	for i, c := range contents {
 		if f := &c.Features; f[ChunkShare] >= minQuotingShare {
 			best.offer(scored{int32(i), f[ChunkShare] + f[ChunkScore]})
