@@ -132,3 +132,18 @@ func TestReadersDoNotWaitForABuild(t *testing.T) {
 		t.Errorf("the builder's own search covers %+v, %v", c, err)
 	}
 }
+
+func TestEachModelKeepsItsIndex(t *testing.T) {
+	f := newFixture(t, "a.go", source(1, 2))
+	paid := Options{Embedder: &fakeEmbedder{id: "a", dimensions: 8}}
+	f.update(f.openWith(paid))
+	f.index()
+	_, err := Home(f.home).Clean()
+	if f.check(err); f.update(f.openWith(paid)).Embedded != 0 {
+		t.Error("it was embedded again")
+	}
+	_, err = Home(f.home).Clean(f.dir)
+	if all, _, _ := Home(f.home).List(); err != nil || len(all) > 0 {
+		t.Errorf("Clean left %+v, %v", all, err)
+	}
+}

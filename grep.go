@@ -78,8 +78,8 @@ type GrepLine struct {
 // [fs.SkipAll] does so quietly. Found must not close the index.
 //
 // The index only rules files out: lines come from the files and buffers as they are
-// now. It is as fresh as for [Index.Search], and also covers files that are too
-// large for that.
+// now. It hears of changes as [Index.Search] does, but also covers the files that an
+// update has yet to take in, and those that are too large to search.
 func (ix *Index) Grep(ctx context.Context, pattern string, o GrepOptions, found func(GrepFile) error) (coverage Coverage, err error) {
 	re, err := o.regexp(pattern)
 	if err != nil {
@@ -98,9 +98,13 @@ func (ix *Index) Grep(ctx context.Context, pattern string, o GrepOptions, found 
 	}
 	var sources []indexer.Source
 	err = ix.run(ctx, func(ctx context.Context) error {
-		if err := ix.core.Read(ctx, func(s *indexer.Snapshot) error {
-			sources, coverage = s.Matching(query, accept), ix.coverage(s)
-			return nil
+		if err := ix.core.Read(ctx, func(s *indexer.Snapshot) (err error) {
+			coverage = ix.coverage(s)
+			if coverage.Pending = 0; s.State.Scanned.IsZero() {
+				coverage.Files += s.Pending
+			}
+			sources, err = s.Matching(ctx, query, accept)
+			return err
 		}); err != nil {
 			return err
 		}

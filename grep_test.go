@@ -41,3 +41,25 @@ func TestGrepSeesBuffersCopiesAndOversizeFiles(t *testing.T) {
 		t.Errorf("SkipAll gives %v after %d calls", err, calls)
 	}
 }
+
+func TestGrepMissesNothingWhileTheIndexIsBehind(t *testing.T) {
+	f := newFixture(t, "a.txt", "text\n", "ignored.txt", "walrus\n")
+	ix := f.watch(WatchOptions{})
+	ix.Pause()
+	f.write("a.txt", "walrus\n", "b.txt", "walrus\n", ".gitignore", "ignored.txt\n")
+	if got, want := f.grep(ix, "walrus"), []string{"a.txt:1:walrus\n", "b.txt:1:walrus\n"}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+	if results, err := ix.Search(t.Context(), "absent", SearchOptions{}); err != nil || results.Coverage.Pending == 0 {
+		t.Errorf("a search covers %+v, %v", results.Coverage, err)
+	}
+}
+
+func TestQueriesAnswerOnAFullDisk(t *testing.T) {
+	f := newFixture(t, "w.txt", "walrus\n")
+	f.writeMany(800)
+	ix := f.openWith(Options{MaxDiskBytes: 1})
+	if f.wantFirst(ix, "walrus", "w.txt"); len(f.grep(ix, "walrus")) != 1 {
+		t.Error("grep misses the file")
+	}
+}

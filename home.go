@@ -23,6 +23,8 @@ type Workspace struct {
 	Root    string    `json:"root"`
 	Files   int       `json:"files"`
 	Updated time.Time `json:"updated"`
+	// Model is empty for the built-in one. A folder has an index for each that it was opened with.
+	Model string `json:"model,omitempty"`
 	// Bytes includes its history, and what it shares with other workspaces.
 	Bytes int64 `json:"bytes"`
 	// Commits counts those that [Index.History] has indexed.
@@ -36,7 +38,7 @@ func (h Home) List() (all []Workspace, bytes int64, err error) {
 		return nil, 0, err
 	}
 	for _, w := range s.Workspaces() {
-		all = append(all, Workspace{Root: w.Root, Files: w.Files, Updated: w.Updated, Bytes: w.Bytes})
+		all = append(all, Workspace{Root: w.Root, Files: w.Files, Model: w.Model, Updated: w.Updated, Bytes: w.Bytes})
 	}
 	for _, h := range s.Histories() {
 		i, found := slices.BinarySearchFunc(all, h.Root, func(w Workspace, root string) int { return strings.Compare(w.Root, root) })
@@ -87,13 +89,21 @@ func (h Home) Clean(roots ...string) (freed int64, err error) {
 		return 0, err
 	}
 	var forget []*store.Workspace
+	stored := s.Workspaces()
 	for _, root := range roots {
 		absolute, err := filepath.Abs(root)
 		if err != nil {
 			return 0, err
 		}
-		w := s.Workspace(resolveLinks(absolute))
-		if !w.Stamp().Exists() && !w.History().Exists() {
+		absolute = resolveLinks(absolute)
+		w := s.Workspace(absolute)
+		found := w.Stamp().Exists() || w.History().Exists()
+		for _, other := range stored {
+			if other.Root == absolute {
+				forget, found = append(forget, w.Under(other.Model)), true
+			}
+		}
+		if !found {
 			return 0, fmt.Errorf("%s has no index", root)
 		}
 		forget = append(forget, w)

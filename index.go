@@ -39,7 +39,8 @@ type Options struct {
 	// Workers caps the goroutines that index, and those of one search. The
 	// default is GOMAXPROCS.
 	Workers int
-	// MaxDiskBytes caps the state folder. The default is no limit.
+	// MaxDiskBytes caps the state folder, which may reach twice that while an
+	// update runs. The default is no limit.
 	MaxDiskBytes int64
 	// MaxFileSize is the size above which only [Index.Grep] sees a file. The
 	// default is 4 MiB, and the most 15 MiB.
@@ -87,7 +88,7 @@ type Index struct {
 	// Calls hold open for reading, so that Close unmaps nothing under them.
 	open     sync.RWMutex
 	lifetime context.Context
-	end      context.CancelCauseFunc
+	end      context.CancelFunc
 	closing  sync.Once
 }
 
@@ -136,9 +137,6 @@ func newIndex(c indexer.Config, o Options, newScanner func(merkle.Options) (*mer
 	c.Embedder, c.MaxFileSize, c.Workers, c.Logger = o.Embedder, o.MaxFileSize, o.Workers, o.Logger
 	c.Progress, c.Changed = ix.events.progress, ix.events.changed
 	ix.link.Remote, ix.link.root, c.Remote = o.Remote, c.Root, ix.link.forBuild
-	if c.Store != nil {
-		ix.link.workspace = c.Store.Workspace(c.Root)
-	}
 	if c.Scanner, err = newScanner(o.scanning(indexer.MaxFilteredSize)); err != nil {
 		return nil, err
 	}
@@ -148,7 +146,8 @@ func newIndex(c indexer.Config, o Options, newScanner func(merkle.Options) (*mer
 	if ix.core, err = indexer.New(c); err != nil {
 		return nil, err
 	}
-	ix.lifetime, ix.end = context.WithCancelCause(context.Background())
+	ix.lifetime, ix.end = context.WithCancel(context.Background())
+	ix.link.workspace = ix.core.Workspace()
 	ix.core.Notify(nil) // the files may have changed since the index was stored
 	return ix, nil
 }
@@ -160,7 +159,7 @@ func (ix *Index) Root() string { return ix.core.Root }
 // the first call does anything.
 func (ix *Index) Close() (err error) {
 	ix.closing.Do(func() {
-		ix.end(ErrClosed)
+		ix.end()
 		ix.open.Lock()
 		defer ix.open.Unlock()
 		err = ix.core.Close()

@@ -3,7 +3,6 @@ package merkledex
 import (
 	"context"
 	"errors"
-	"fmt"
 	"reflect"
 	gosync "sync"
 
@@ -65,9 +64,9 @@ func (l *link) connect(ctx context.Context) (*indexer.Remote, error) {
 	}
 	key, err := l.Key(ctx, l.root)
 	if err != nil {
-		return nil, fmt.Errorf("get the key: %w", err)
+		return nil, err
 	} else if key == nil {
-		return nil, errors.New("get the key: it is nil")
+		return nil, errors.New("the key is nil")
 	}
 	options := l.Client
 	options.State, l.namespace = nil, key.Namespace().String()

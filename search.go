@@ -68,7 +68,8 @@ type Coverage struct {
 	// not in their final form.
 	Files   int `json:"files"`
 	Drafted int `json:"drafted"`
-	// Pending counts those that a running update has yet to make searchable.
+	// Pending is about how many changed ones are not yet searchable, because an
+	// update is running, is paused or has failed.
 	Pending int `json:"pending"`
 }
 

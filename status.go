@@ -44,7 +44,7 @@ type Status struct {
 	Paused   bool `json:"paused"`
 }
 
-// Status describes the index without updating it.
+// Status describes the index without looking for changes.
 func (ix *Index) Status(ctx context.Context) (status Status, err error) {
 	err = ix.run(ctx, func(ctx context.Context) error {
 		return ix.core.Peek(ctx, func(s *indexer.Snapshot) error {
@@ -66,7 +66,7 @@ func (ix *Index) describe(s *indexer.Snapshot) Status {
 	}
 	status.Watching, status.Polling = ix.core.Watched()
 	if store := ix.core.Store; store != nil {
-		status.Home, status.Bytes = store.Home(), store.Workspace(ix.Root()).Stamp().Size()
+		status.Home, status.Bytes = store.Home(), ix.core.Workspace().Stamp().Size()
 	}
 	for _, segment := range s.View.Segments() {
 		status.Bytes += int64(segment.File().Size())

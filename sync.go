@@ -41,10 +41,9 @@ func (ix *Index) Sync(ctx context.Context, o SyncOptions) (report SyncReport, er
 		if err != nil {
 			return err
 		}
-		end := ix.link.demand()
-		report.Report, err = ix.updateBy(ctx, ix.core.Update)
-		if end(); err == nil && !o.DownloadOnly {
-			err = ix.push(ctx, remote, &report)
+		err = ix.exchange(ctx, remote, o, &report)
+		if err == nil && !ix.core.Finished() { // it met damage, whose repair is a draft
+			err = ix.exchange(ctx, remote, o, &report)
 		}
 		if report.DownloadOnly = o.DownloadOnly || errors.Is(err, sync.ErrReadOnly); err != nil && !errors.Is(err, sync.ErrReadOnly) {
 			return errors.Join(err, ix.link.save(ctx, nil))
@@ -54,10 +53,24 @@ func (ix *Index) Sync(ctx context.Context, o SyncOptions) (report SyncReport, er
 	return report, err
 }
 
+func (ix *Index) exchange(ctx context.Context, remote *indexer.Remote, o SyncOptions, report *SyncReport) (err error) {
+	end := ix.link.demand()
+	before := report.Report
+	report.Report, err = ix.updateBy(ctx, ix.core.Update)
+	report.Embedded, report.Downloaded = report.Embedded+before.Embedded, report.Downloaded+before.Downloaded
+	if end(); err != nil {
+		return err
+	}
+	if o.DownloadOnly {
+		return remote.Client.DeleteView(ctx) // this also tries the server and the token
+	}
+	return ix.push(ctx, remote, report)
+}
+
 func (ix *Index) push(ctx context.Context, remote *indexer.Remote, report *SyncReport) error {
 	return ix.core.Peek(ctx, func(s *indexer.Snapshot) error {
 		pushed, err := remote.Client.Push(ctx, ix.core.SharedView(s.State, remote.Key))
-		report.Uploaded, report.UploadedBytes, report.Uncommitted = pushed.Uploaded, pushed.Bytes, len(pushed.Uncommitted)
+		report.Uploaded, report.UploadedBytes, report.Uncommitted = report.Uploaded+pushed.Uploaded, report.UploadedBytes+pushed.Bytes, len(pushed.Uncommitted)
 		return err
 	})
 }

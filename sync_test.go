@@ -229,6 +229,29 @@ func TestDownloadOnly(t *testing.T) {
 	}
 }
 
+func TestDownloadOnlyStillTriesTheServer(t *testing.T) {
+	m := newTeam(t)
+	f := m.member(1)
+	f.index()
+	if _, err := m.open(f, "bad").Sync(t.Context(), SyncOptions{DownloadOnly: true}); !errors.Is(err, sync.ErrUnauthenticated) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestSyncRepairsDamageAndUploadsEverything(t *testing.T) {
+	m := newTeam(t)
+	f := m.member(250)
+	f.update(f.openWith(Options{Workers: 1}))
+	segments, _ := filepath.Glob(filepath.Join(f.home, "segments", "*"))
+	data, err := os.ReadFile(segments[0])
+	f.check(err)
+	data[len(data)/2] ^= 1
+	f.check(os.WriteFile(segments[0], data, 0o600))
+	if r := m.sync(f, "ann"); r.Uploaded != 251 || r.Drafted != 0 {
+		t.Errorf("got %+v", r)
+	}
+}
+
 func TestAnEntryThatDoesNotFitIsReplaced(t *testing.T) {
 	m := newTeam(t)
 	f := newFixture(t, "a.go", source(1, 2))

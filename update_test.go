@@ -258,3 +258,60 @@ func TestListAndClean(t *testing.T) {
 		t.Errorf("the state folder is %v, %v", info, err)
 	}
 }
+
+func TestAnotherProcessesIndexIsCheckedBeforeUse(t *testing.T) {
+	f := newFixture(t, "a.txt", "text", "private/p.txt", "narwhal")
+	ix := f.openWith(Options{Exclude: []string{"private/"}})
+	f.update(ix)
+	f.index()
+	f.write("b.txt", "walrus")
+	ix.Notify("b.txt")
+	f.wantFirst(ix, "walrus", "b.txt")
+	f.wantFirst(ix, "narwhal", "")
+}
+
+func TestAnIndexThatFitsItsLimitCanBeUpdated(t *testing.T) {
+	f := newFixture(t)
+	f.writeMany(300)
+	f.index()
+	_, size, _ := Home(f.home).List()
+	f.check(os.RemoveAll(f.home))
+	ix := f.openWith(Options{MaxDiskBytes: size * 13 / 10})
+	f.search(ix, "retry") // a draft
+	for _, change := range []func(){func() {}, func() { f.write("d1/f1.go", "") }, func() { f.check(os.RemoveAll(f.path("d2"))) }, func() {
+		for i := range 100 {
+			f.write(fmt.Sprintf("d%d/f%d.go", i%7, i), source(i, i, i))
+		}
+	}} {
+		change()
+		f.update(ix)
+		if _, now, _ := Home(f.home).List(); now > size*13/10 {
+			t.Errorf("the state folder has %d bytes, from %d", now, size)
+		}
+	}
+}
+
+func TestTheCacheOutlastsASmallBranch(t *testing.T) {
+	f := newFixture(t)
+	model := &fakeEmbedder{id: "wide", dimensions: 16384} // so that few files make a large index
+	f.writeMany(100)
+	ix := f.openWith(Options{Embedder: model})
+	f.update(ix)
+	f.write(".gitignore", "d*/\n")
+	f.update(ix)
+	f.write(".gitignore", "")
+	if r := f.update(ix); r.Embedded != 0 {
+		t.Errorf("switching back gives %+v", r)
+	}
+}
+
+func TestAPausedBuildHoldsUpNobody(t *testing.T) {
+	f := newFixture(t, "a.txt", "walrus")
+	paused := f.open()
+	release, err := paused.core.Workspace().Lock(t.Context(), false)
+	f.check(err)
+	defer release()
+	if paused.Pause(); f.index().Files != 1 {
+		t.Error("the other process indexed nothing")
+	}
+}

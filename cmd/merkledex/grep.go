@@ -22,7 +22,8 @@ type grepFlags struct {
 
 	lineNumbers, column, withNames, heading, null bool
 	list, count, countMatches, only, quiet, json  bool
-	colour                                        string
+	vimgrep                                       bool
+	colour, order                                 string
 }
 
 // An override is a flag that sets something which another flag may set again.
@@ -74,6 +75,8 @@ func (f *grepFlags) declare(flags *pflag.FlagSet) {
 	flags.BoolVarP(&f.only, "only-matching", "o", false, "print only the matches, one a line")
 	flags.BoolVarP(&f.quiet, "quiet", "q", false, "print nothing, and stop at the first match")
 	flags.BoolVar(&f.json, "json", false, "print ripgrep's JSON messages")
+	flags.BoolVar(&f.vimgrep, "vimgrep", false, "print a line for each match, with its path, line and column")
+	flags.StringVar(&f.order, "sort", "path", "the `ORDER` of files, which is always path")
 	flags.StringVar(&f.colour, "color", "auto", "use colour: `WHEN` is auto, always or never")
 }
 
@@ -100,6 +103,7 @@ func (a *app) grepCommand() *cobra.Command {
 	}
 	f.declare(cmd.Flags())
 	cmd.Flags().SortFlags = false
+	cmd.Flags().IntVarP(&a.flags.workers, "threads", "j", 0, "use at most `N` cores (default all)")
 	cmd.Flags().StringVar(&a.flags.dir, "dir", ".", "search as if in the folder `DIR`")
 	return cmd
 }
@@ -109,14 +113,18 @@ func (a *app) settleGrepFlags(f *grepFlags, flags *pflag.FlagSet, paths []string
 	if err := f.scope.prepare(a.flags.dir, paths); err != nil {
 		return err
 	}
+	if f.order != "path" && f.order != "none" {
+		return fmt.Errorf("--sort is path or none, not %q", f.order)
+	}
+	f.column = f.column || f.vimgrep
 	unless := func(name, opposite string, value *bool, otherwise bool) {
 		if !flags.Changed(name) && !flags.Changed(opposite) {
 			*value = otherwise
 		}
 	}
 	unless("line-number", "no-line-number", &f.lineNumbers, a.stdout.IsTerminal() || f.column)
-	unless("with-filename", "no-filename", &f.withNames, !f.scope.oneFile())
-	unless("heading", "no-heading", &f.heading, a.stdout.IsTerminal())
+	unless("with-filename", "no-filename", &f.withNames, !f.scope.oneFile() || f.vimgrep)
+	unless("heading", "no-heading", &f.heading, a.stdout.IsTerminal() && !f.vimgrep)
 	if !flags.Changed("after-context") {
 		f.After = f.context
 	}
@@ -150,7 +158,7 @@ func (a *app) grep(cmd *cobra.Command, ix *merkledex.Index, f *grepFlags) error 
 	targets, targetErr := f.scope.resolve(ix)
 	for _, target := range targets {
 		f.Accept = f.scope.accepts(target)
-		coverage, err := ix.Grep(cmd.Context(), f.patterns[0], f.GrepOptions, func(file merkledex.GrepFile) error {
+		_, err := ix.Grep(cmd.Context(), f.patterns[0], f.GrepOptions, func(file merkledex.GrepFile) error {
 			if found = true; f.quiet {
 				return fs.SkipAll
 			}
@@ -159,7 +167,6 @@ func (a *app) grep(cmd *cobra.Command, ix *merkledex.Index, f *grepFlags) error 
 		if err != nil {
 			return err
 		}
-		a.noteCoverage(coverage)
 	}
 	switch err := printer.finish(); {
 	case err != nil:

@@ -93,10 +93,13 @@ func (p *textPrinter) addLines(path string, lines []merkledex.GrepLine) {
 			p.text = append(p.text, "--\n"...)
 		}
 		text := strings.TrimSuffix(line.Text, "\n")
-		if p.only && len(line.Matches) > 0 {
+		if (p.only || p.vimgrep) && len(line.Matches) > 0 {
 			for _, m := range line.Matches {
-				p.addPrefix(path, line, m)
-				p.add(term.Match, text[m.Start:m.End])
+				if p.addPrefix(path, line, m); p.only {
+					p.add(term.Match, text[m.Start:m.End])
+				} else {
+					p.add("", text)
+				}
 				p.text = append(p.text, '\n')
 			}
 			continue

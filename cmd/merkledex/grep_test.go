@@ -112,7 +112,7 @@ func TestGrepFlagsMatchRipgrep(t *testing.T) {
 		"retry", "-n -i RETRY", "-S retry", "-S Retry", `-S \Wretry`, "-i -s retry", "-F a.b", "-F (call)", "-w retry", "-x retry", "-v retry",
 		"-l retry", "-c retry", "-c -v retry", "-c -o e", "--count-matches e", "-o -n r\\w+", "-m 1 retry", "-m 2 -A 1 -n e", "-m 0 e", "-q retry",
 		"-e retry -e socket", "-e -_", "-A 1 retry", "-B 2 -n retry", "-C 1 -n -v e", "-C1 -o retry", "--heading -n -C 1 retry", "--column retry",
-		"-I retry", "-0 -l retry", "--json retry", "--json -C 1 -i élan", "--json -v e", "--json absent",
+		"--vimgrep -j 1 e", "-I retry", "-0 -l retry", "--json retry", "--json -C 1 -i élan", "--json -v e", "--json absent",
 		"-g *.go retry", "-g !*.go retry", "-g *.{go,py} -g !sub retry", "-g src/** retry", "-g src/*.go retry", "-g !tests/ retry", "-g src -g *.py retry",
 		"-g !src/** retry", "-g /f*.go retry", "-t go retry", "-t py -t c retry", "-T py retry", "--no-hidden retry", "-g src/sub/* retry src",
 		"retry src", "retry src/ tests", "retry ./src", "retry .", "retry src/f01.py", "-H -n retry src/f01.py", "-c retry src/f01.py", "retry src absent",

@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -23,7 +24,7 @@ func (a *app) listCommand() *cobra.Command {
 			}
 			for _, w := range all {
 				if !asJSON {
-					fmt.Fprintf(a.stdout, "%s %14s %10s  %s\n", w.Updated.Local().Format(time.DateTime), count(w.Files, "file"), size(w.Bytes), term.Line(w.Root))
+					fmt.Fprintf(a.stdout, "%s %14s %10s  %s\n", w.Updated.Local().Format(time.DateTime), count(w.Files, "file"), size(w.Bytes), term.Line(strings.TrimSpace(w.Root+" "+w.Model)))
 				} else if err := a.printJSON(w); err != nil {
 					return err
 				}

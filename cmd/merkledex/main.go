@@ -38,6 +38,7 @@ type app struct {
 	stdin          io.Reader
 	stdout, stderr *term.Writer
 	flags          indexFlags
+	unsaved        bool // a failure to save has been reported
 }
 
 func (a *app) run(ctx context.Context, args []string) int {
@@ -78,6 +79,12 @@ func (a *app) rootCommand() *cobra.Command {
 		a.filesCommand(), a.whyCommand(), a.statusCommand(), a.listCommand(), a.cleanCommand(),
 	)
 	root.AddCommand(a.queryCommands()...)
+	root.InitDefaultCompletionCmd()
+	if completion, _, err := root.Find([]string{"completion"}); err == nil {
+		completion.RunE = func(*cobra.Command, []string) error {
+			return errors.New("usage: merkledex completion bash|zsh|fish|powershell")
+		}
+	}
 	return root
 }
 

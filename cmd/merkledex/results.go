@@ -47,7 +47,7 @@ func printEach[T any](a *app, results []T, asJSON bool, show func(int, T)) error
 
 func (a *app) noteCoverage(c merkledex.Coverage) {
 	if c.Pending > 0 {
-		a.note("searched %s; %s more are still being indexed", count(c.Files, "file"), number(c.Pending))
+		a.note("searched %s; about %s more are not yet indexed", count(c.Files, "file"), number(c.Pending))
 	}
 }
 

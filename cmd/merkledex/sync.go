@@ -16,15 +16,18 @@ import (
 	"github.com/merkledex/merkledex/internal/settings"
 )
 
-func remoteOf(s settings.Settings) (*merkledex.Remote, error) {
+func remoteOf(s settings.Settings) *merkledex.Remote {
 	if s.Server == "" {
-		return nil, nil
+		return nil
 	}
 	remote := &merkledex.Remote{Server: s.Server, Key: s.Key}
 	remote.Client.ViewName, remote.Client.TokenSource = s.View, reused(s.Token)
 	var err error
-	remote.Client.RootCAs, err = s.RootCAs()
-	return remote, err
+	if remote.Client.RootCAs, err = s.RootCAs(); err != nil {
+		// Only what needs the server should fail.
+		remote.Key = func(context.Context, string) (*crypto.Key, error) { return nil, fmt.Errorf("the CA file: %w", err) }
+	}
+	return remote
 }
 
 // reused keeps a token for a minute, so that a command that makes one runs seldom.
@@ -65,7 +68,7 @@ func (a *app) syncCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			return a.withRemote(func(ix *merkledex.Index) error {
 				if unbind {
-					return ix.Unbind(cmd.Context())
+					return a.unbind(cmd.Context(), ix)
 				}
 				var r merkledex.SyncReport
 				started := time.Now()
@@ -86,6 +89,15 @@ func (a *app) syncCommand() *cobra.Command {
 	a.addDirFlag(cmd)
 	a.addWorkersFlag(cmd)
 	return cmd
+}
+
+func (a *app) unbind(ctx context.Context, ix *merkledex.Index) error {
+	err := ix.Unbind(ctx)
+	if errors.Is(err, merkledex.ErrNoRemote) {
+		a.note("unbound; with no server set, any view is left to expire")
+		return nil
+	}
+	return err
 }
 
 func (a *app) printSyncReport(r merkledex.SyncReport, o merkledex.SyncOptions, took time.Duration, asJSON bool) error {

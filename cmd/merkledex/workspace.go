@@ -35,11 +35,9 @@ func (a *app) open(root string) (*merkledex.Index, error) {
 	if err != nil {
 		return nil, err
 	}
-	o := merkledex.Options{Workers: a.flags.workers, MaxDiskBytes: int64(s.MaxDiskMB) * 1e6, Logger: slog.New(noteHandler{a})}
-	if o.Remote, err = remoteOf(s); err != nil {
-		return nil, err
-	}
-	return merkledex.Open(root, o)
+	return merkledex.Open(root, merkledex.Options{
+		Workers: a.flags.workers, MaxDiskBytes: int64(s.MaxDiskMB) * 1e6, Remote: remoteOf(s), Logger: slog.New(noteHandler{a}),
+	})
 }
 
 // findRoot returns the root of the index that covers the chosen folder. It refuses
@@ -86,7 +84,7 @@ func (a *app) withIndexOf(root string, use func(*merkledex.Index) error) error {
 		return err
 	}
 	err = use(ix)
-	if closeErr := ix.Close(); closeErr != nil && err == nil {
+	if closeErr := ix.Close(); closeErr != nil && err == nil && !a.unsaved {
 		a.note("cannot save the index: %v", closeErr)
 	}
 	return err
@@ -101,7 +99,8 @@ func (a *app) withFreshIndex(ctx context.Context, use func(*merkledex.Index) err
 			if ctx.Err() != nil {
 				return err
 			}
-			a.note("cannot update the index: %v", err)
+			a.note("cannot save the index: %v", err)
+			a.unsaved = true
 		}
 		queryErr := use(ix)
 		if err == nil && report.Drafted > 0 {

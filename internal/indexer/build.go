@@ -1,8 +1,8 @@
 package indexer
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -151,10 +151,7 @@ func (b *build) end(failure error) error {
 	}
 	wg.Wait()
 	b.workers = nil
-	if failure != nil {
-		return failure
-	}
-	return errors.Join(errs...)
+	return cmp.Or(failure, cmp.Or(errs...))
 }
 
 // partialView returns the base with the files that are done so far, and how many are not.

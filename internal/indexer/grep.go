@@ -2,6 +2,7 @@ package indexer
 
 import (
 	"bytes"
+	"context"
 	"io"
 	"slices"
 	"strings"
@@ -26,8 +27,36 @@ type Source struct {
 	unexamined bool // it may not be text
 }
 
-// Matching returns, in order, the files whose text may satisfy q.
-func (s *Snapshot) Matching(q gram.Query, accept func(path string) bool) (sources []Source) {
+// Matching returns, in order, the files whose text may satisfy q. Where the snapshot
+// is behind, it scans for what has changed, all of which may.
+func (s *Snapshot) Matching(ctx context.Context, q gram.Query, accept func(path string) bool) ([]Source, error) {
+	tree := s.State.Tree()
+	sources := s.filtered(q)
+	if s.Pending > 0 {
+		now, err := s.ix.Scanner.Scan(ctx, merkle.Request{Previous: tree})
+		if err != nil {
+			return nil, err
+		}
+		for change := range merkle.Diff(tree, now) {
+			sources = append(sources, Source{Path: change.Path})
+		}
+		sources, tree = slices.DeleteFunc(sources, func(source Source) bool {
+			file, listed := now.Lookup(source.Path)
+			return !source.buffered && (!listed || file.Skip != 0)
+		}), now
+	}
+	for _, path := range s.ix.unfiltered.of(tree) {
+		sources = append(sources, Source{Path: path, unexamined: true})
+	}
+	sources = slices.DeleteFunc(sources, func(source Source) bool {
+		_, buffered := s.buffers[source.Path]
+		return buffered != source.buffered || accept != nil && !accept(source.Path)
+	})
+	slices.SortFunc(sources, func(a, b Source) int { return strings.Compare(a.Path, b.Path) })
+	return slices.CompactFunc(sources, func(a, b Source) bool { return a.Path == b.Path }), nil
+}
+
+func (s *Snapshot) filtered(q gram.Query) (sources []Source) {
 	var files []int32
 	live := s.View.Live()
 	for _, part := range live.Parts {
@@ -39,16 +68,9 @@ func (s *Snapshot) Matching(q gram.Query, accept func(path string) bool) (source
 	}
 	slices.Sort(files)
 	for _, file := range files {
-		if path := s.View.Path(int(file)); accept == nil || accept(path) {
-			buffer, buffered := s.buffers[path]
-			sources = append(sources, Source{Path: strings.Clone(path), buffer: buffer, buffered: buffered})
-		}
-	}
-	for _, path := range s.ix.unfiltered.of(s.State.Tree()) {
-		if _, buffered := s.buffers[path]; !buffered && (accept == nil || accept(path)) {
-			at, _ := slices.BinarySearchFunc(sources, path, func(s Source, path string) int { return strings.Compare(s.Path, path) })
-			sources = slices.Insert(sources, at, Source{Path: path, unexamined: true})
-		}
+		path := strings.Clone(s.View.Path(int(file)))
+		buffer, buffered := s.buffers[path]
+		sources = append(sources, Source{Path: path, buffer: buffer, buffered: buffered})
 	}
 	return sources
 }

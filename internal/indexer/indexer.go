@@ -127,7 +127,9 @@ func New(c Config) (*Indexer, error) {
 	ix.sharedRecipe = fmt.Sprintf("%q %q %d ", ix.final.Chunker, ix.final.Model, ix.final.Dimensions)
 	ix.state.Store(emptyState())
 	if c.Store != nil {
-		ix.workspace = c.Store.Workspace(c.Root)
+		if ix.workspace = c.Store.Workspace(c.Root); ix.Embedder != nil {
+			ix.workspace = ix.workspace.Under(ix.final.Model)
+		}
 	}
 	return ix, ix.reload()
 }
@@ -139,6 +141,7 @@ const maxDimensions = 16384
 func (ix *Indexer) Close() error {
 	ix.end()
 	ix.background.Wait()
+	ix.SetPaused(false)
 	err := ix.saveIfFree(context.Background())
 	ix.guard.close()
 	ix.state.Store(emptyState())
@@ -148,6 +151,9 @@ func (ix *Indexer) Close() error {
 	}
 	return err
 }
+
+// Workspace returns the stored state, or nil without a store.
+func (ix *Indexer) Workspace() *store.Workspace { return ix.workspace }
 
 // Model returns the ID of the model that finished entries use.
 func (ix *Indexer) Model() string { return ix.final.Model }
@@ -205,6 +211,7 @@ func (ix *Indexer) reload() error {
 		return tree
 	})
 	ix.publish(&State{View: m.View, Tree: tree, Totals: m.Totals, Scanned: m.Updated, saved: alreadySaved()})
+	ix.pending.add(nil, true) // its maker may have had other files, or other rules
 	return nil
 }
 
@@ -256,6 +263,9 @@ func (ix *Indexer) lock(ctx context.Context, wait bool) (release func(), err err
 	if ix.workspace == nil {
 		return ix.upkeep.release, nil
 	}
+	if wait {
+		defer time.AfterFunc(patience, func() { ix.Logger.Warn("waiting for another process that is building this index") }).Stop()
+	}
 	unlock, err := ix.workspace.Lock(ctx, wait)
 	if unlock == nil {
 		ix.upkeep.release()
@@ -266,5 +276,5 @@ func (ix *Indexer) lock(ctx context.Context, wait bool) (release func(), err err
 
 // Building reports whether some process is building or saving the workspace.
 func (ix *Indexer) Building() bool {
-	return len(ix.upkeep) > 0 || ix.workspace != nil && ix.workspace.Locked()
+	return !ix.upkeep.free() || ix.workspace != nil && ix.workspace.Locked()
 }

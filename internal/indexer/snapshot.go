@@ -1,6 +1,7 @@
 package indexer
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"strings"
@@ -19,7 +20,7 @@ type Snapshot struct {
 	View *view.View
 	// State is the last whole state, which View is laid over.
 	State *State
-	// Pending counts the files that a running build has yet to make searchable.
+	// Pending is about how many changed files are not yet searchable.
 	Pending int
 
 	ix      *Indexer
@@ -68,10 +69,14 @@ const maxReads = 4
 // a build. It calls it again after repairing damage that query met, or taking in
 // files that [Snapshot.Text] found changed.
 func (ix *Indexer) Read(ctx context.Context, query func(*Snapshot) error) error {
-	if err := ix.refresh(ctx); err != nil {
+	behind, err := ix.refresh(ctx)
+	if err != nil {
 		return err
 	}
-	return ix.read(ctx, true, query)
+	return ix.read(ctx, true, func(s *Snapshot) error {
+		s.Pending = cmp.Or(s.Pending, behind)
+		return query(s)
+	})
 }
 
 // Peek is like [Indexer.Read], but shows the saved files as they were last taken in.
@@ -112,22 +117,29 @@ func (ix *Indexer) read(ctx context.Context, withBuffers bool, query func(*Snaps
 }
 
 // refresh takes in what is known to have changed, and drafts an index if there is none.
-func (ix *Indexer) refresh(ctx context.Context) error {
+// It returns about how many changes are left.
+func (ix *Indexer) refresh(ctx context.Context) (behind int, err error) {
 	watching, _ := ix.pending.watching()
-	if watching || !ix.State().Scanned.IsZero() {
-		ix.catchUp(ctx)
-	}
-	if !watching && ix.manifestChanged(false) && ix.syncing.try() {
+	if !watching && !ix.Paused() && ix.manifestChanged(false) && ix.syncing.try() {
 		err := ix.reload()
 		if ix.syncing.release(); err != nil {
-			return err
+			return 0, err
 		}
 	}
-	if ix.State().Scanned.IsZero() && ix.partial.Load() == nil {
-		_, err := ix.hurry(ctx, request{buildOptions: buildOptions{hurried: true, urgent: true}})
-		return err
+	if watching || !ix.State().Scanned.IsZero() {
+		behind = ix.catchUp(ctx)
 	}
-	return nil
+	if !ix.State().Scanned.IsZero() || ix.partial.Load() != nil {
+		return behind, nil
+	}
+	_, err = ix.hurry(ctx, request{buildOptions: buildOptions{hurried: true, urgent: true}})
+	if ix.State().Scanned.IsZero() {
+		return 1, err
+	}
+	if err != nil && ctx.Err() == nil {
+		ix.Logger.Warn("cannot save the index", "error", err)
+	}
+	return 0, nil
 }
 
 func (ix *Indexer) repair(ctx context.Context, damaged *State, cause error) error {

@@ -138,11 +138,10 @@ func (ix *Indexer) syncAll(ctx context.Context, r request) (Work, error) {
 	if err := ix.reload(); err != nil {
 		return Work{}, err
 	}
-	paths, some := ix.pending.take() // this scan covers them, unless their times hide a change
-	r.reread = paths
+	r.reread, _ = ix.pending.take() // this scan covers them, unless their times hide a change
 	work, err := ix.sync(ctx, r)
-	if some && err != nil {
-		ix.pending.add(paths, paths == nil)
+	if err != nil {
+		ix.pending.add(nil, true)
 	}
 	return work, err
 }
@@ -158,15 +157,13 @@ func (ix *Indexer) Update(ctx context.Context) (work Work, err error) {
 		return work, err
 	}
 	defer release()
-	return ix.withRoom(func() (Work, error) {
-		work, err := ix.syncAll(ctx, request{})
-		if err != nil {
-			return work, err
-		}
-		more, err := ix.maintain(ctx, true)
-		work.add(more)
+	if work, err = ix.syncAll(ctx, request{}); err != nil {
+		ix.collect(err)
 		return work, err
-	})
+	}
+	more, err := ix.maintain(ctx, true)
+	work.add(more)
+	return work, err
 }
 
 // Draft makes every file searchable soon: where much is new it is only outlined.
@@ -190,21 +187,9 @@ func (ix *Indexer) hurry(ctx context.Context, r request) (Work, error) {
 		return ix.syncAll(ctx, r)
 	}
 	defer release()
-	return ix.withRoom(func() (Work, error) {
-		work, err := ix.syncAll(ctx, r)
-		if err != nil {
-			return work, err
-		}
+	work, err := ix.syncAll(ctx, r)
+	if err == nil {
 		_, err = ix.maintain(ctx, false)
-		return work, err
-	})
-}
-
-// withRoom runs step again, with the cache emptied, if it met the disk limit.
-func (ix *Indexer) withRoom(step func() (Work, error)) (Work, error) {
-	work, err := step()
-	if errors.Is(err, store.ErrDiskLimit) && ix.Store.Collect(false) == nil {
-		return step()
 	}
 	return work, err
 }

@@ -3,6 +3,8 @@ package indexer
 import (
 	"context"
 	"sync"
+
+	"github.com/merkledex/merkledex/internal/store"
 )
 
 // A turn is a mutex whose wait can be cancelled. Its capacity is 1.
@@ -29,20 +31,24 @@ func (t turn) try() bool {
 	}
 }
 
+func (t turn) free() bool { return len(t) == 0 }
+
 func (t turn) release() { <-t }
 
 // A gate holds work back while it is shut.
 type gate struct {
 	mu     sync.Mutex
 	opened chan struct{} // nil while open
+	undo   func()        // of what was done on shutting it
 }
 
-func (g *gate) set(shut bool) {
+func (g *gate) set(shut bool, onShut func() (undo func())) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if shut && g.opened == nil {
-		g.opened = make(chan struct{})
+		g.opened, g.undo = make(chan struct{}), onShut()
 	} else if !shut && g.opened != nil {
+		g.undo()
 		close(g.opened)
 		g.opened = nil
 	}
@@ -65,7 +71,9 @@ func (g *gate) pass(ctx context.Context) error {
 }
 
 // SetPaused holds back, or lets go on, all work that no search is waiting for.
-func (ix *Indexer) SetPaused(paused bool) { ix.pause.set(paused) }
+func (ix *Indexer) SetPaused(paused bool) {
+	ix.pause.set(paused, func() func() { return ix.announce(store.Paused) })
+}
 
 // Paused reports whether work is held back.
 func (ix *Indexer) Paused() bool { return ix.pause.closed() != nil }

@@ -24,12 +24,19 @@ func (ix *Indexer) maintain(ctx context.Context, finish bool) (work Work, err er
 			work, err = ix.settle(ctx, finish)
 		}
 	}
-	if err == nil && ix.Store != nil {
-		if err := ix.Store.Collect(true); err != nil && !errors.Is(err, store.ErrBusy) {
-			ix.Logger.Warn("cannot free unused index files", "error", err)
-		}
-	}
+	ix.collect(err)
 	return work, err
+}
+
+// collect trims the cache after an update. What a failed one made is left for the
+// next, unless that is over the limit.
+func (ix *Indexer) collect(failure error) {
+	if ix.Store == nil || failure != nil && !errors.Is(failure, store.ErrDiskLimit) {
+		return
+	}
+	if err := ix.Store.Collect(true); err != nil && !errors.Is(err, store.ErrBusy) {
+		ix.Logger.Warn("cannot free unused index files", "error", err)
+	}
 }
 
 func (ix *Indexer) settle(ctx context.Context, finish bool) (work Work, err error) {
@@ -50,7 +57,7 @@ func (ix *Indexer) settle(ctx context.Context, finish bool) (work Work, err erro
 			}
 		}
 	}
-	if err := ix.merge(ctx); err != nil {
+	if err := ix.merge(ctx); err != nil && !errors.Is(err, store.ErrDiskLimit) {
 		return work, err
 	}
 	return work, ix.save(ctx)

@@ -61,6 +61,19 @@ func (p *pending) currentWatcher() *merkle.Watcher {
 	return p.watcher
 }
 
+// count returns about how many paths are waiting, and leaves them so.
+func (p *pending) count() int {
+	if watcher := p.currentWatcher(); watcher != nil {
+		p.add(watcher.Take())
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.all {
+		return 1
+	}
+	return len(p.paths)
+}
+
 // quiet reports that no change can be waiting.
 func (p *pending) quiet() bool {
 	p.mu.Lock()
@@ -127,33 +140,44 @@ func (ix *Indexer) takeTurnSoon(ctx context.Context) bool {
 }
 
 // catchUp takes in pending changes for a search, as far as it can soon. A sync
-// that it begins goes on after it has stopped waiting.
-func (ix *Indexer) catchUp(ctx context.Context) {
-	if ix.pending.quiet() || ix.Paused() || !ix.takeTurnSoon(ctx) {
-		return
+// that it begins goes on after it has stopped waiting. It returns about how many
+// changes are left.
+func (ix *Indexer) catchUp(ctx context.Context) (behind int) {
+	switch {
+	case ix.pending.quiet() && ix.syncing.free():
+		return 0
+	case ix.Paused() && ix.syncing.free():
+		return ix.pending.count()
+	case !ix.takeTurnSoon(ctx):
+		return max(ix.pending.count(), 1)
 	}
 	paths, some := ix.pending.take()
 	if !some {
 		ix.syncing.release()
-		return
+		return 0
 	}
-	done := make(chan struct{})
+	done := make(chan error, 1)
 	ix.background.Go(func() {
-		defer close(done)
-		defer ix.syncing.release()
-		if err := ix.syncPaths(ix.lifetime, paths); err != nil && ix.lifetime.Err() == nil {
+		err := ix.syncPaths(ix.lifetime, paths)
+		if err != nil && ix.lifetime.Err() == nil {
 			ix.Logger.Warn("searching without the latest changes", "error", err)
 		}
 		if !ix.State().saved.Load() {
 			ix.pending.signal()
 		}
+		ix.syncing.release()
+		done <- err
 	})
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	select {
-	case <-done:
+	case err := <-done:
+		if err == nil {
+			return 0
+		}
 	case <-ctx.Done():
 	}
+	return max(len(paths), 1)
 }
 
 // Watch keeps the index fresh until ctx ends. Without options it relies on
@@ -197,7 +221,7 @@ func (ix *Indexer) Watch(ctx context.Context, options *merkle.WatchOptions, repo
 		}
 		if err := ix.syncPending(ctx); err != nil && ctx.Err() == nil {
 			report(err)
-			retry = time.After(backoff.next())
+			retry = time.After(backoff.next(time.Minute))
 			continue
 		}
 		retry, backoff = nil, 0
@@ -256,10 +280,17 @@ func (ix *Indexer) keepUp(ctx context.Context, unsettled <-chan struct{}, report
 			if err != nil && ctx.Err() == nil {
 				report(err)
 			}
-			if due = nil; done {
+			// Each failed attempt may repeat work that was paid for.
+			switch due = nil; {
+			case done:
 				backoff = 0
-			} else {
-				due = time.After(backoff.next())
+			case errors.Is(err, store.ErrDiskLimit):
+				backoff = longestBackoff
+				fallthrough
+			case err != nil:
+				due = time.After(backoff.next(time.Duration(longestBackoff)))
+			default:
+				due = time.After(backoff.next(time.Minute))
 			}
 		}
 	}
@@ -284,14 +315,16 @@ func (ix *Indexer) tryMaintain(ctx context.Context) (done bool, err error) {
 		return false, err
 	}
 	defer release()
-	_, err = ix.withRoom(func() (Work, error) { return ix.maintain(ctx, true) })
+	_, err = ix.maintain(ctx, true)
 	return err == nil, err
 }
 
 // A backoff is the last wait before trying again.
 type backoff time.Duration
 
-func (b *backoff) next() time.Duration {
-	*b = backoff(min(max(2*time.Duration(*b), 250*time.Millisecond), time.Minute))
+const longestBackoff = backoff(time.Hour)
+
+func (b *backoff) next(most time.Duration) time.Duration {
+	*b = backoff(min(max(2*time.Duration(*b), 250*time.Millisecond), most))
 	return time.Duration(*b)
 }

@@ -2,7 +2,7 @@ package indexer
 
 import (
 	"bytes"
-	"errors"
+	"cmp"
 
 	"github.com/merkledex/merkledex/chunk"
 	"github.com/merkledex/merkledex/crypto"
@@ -167,7 +167,7 @@ func (w *worker) end(b *build, failed bool) (err error) {
 		err = w.embed(b)
 	}
 	keep := failed || err != nil
-	return errors.Join(err, w.final.flush(b, keep), w.draft.flush(b, keep))
+	return cmp.Or(err, w.final.flush(b, keep), w.draft.flush(b, keep))
 }
 
 func (o *output) add(b *build, recipe segment.Recipe, s source) error {
@@ -204,6 +204,10 @@ func (o *output) flush(b *build, keep bool) error {
 	o.buffer = o.builder.Finish(o.buffer)
 	stored := !b.transient && (keep || len(o.buffer) >= storedSegmentBytes)
 	s, err := b.ix.newSegment(o.builder.Recipe(), o.buffer, stored)
+	if err != nil && stored && b.hurried {
+		// Whoever is waiting gets an answer from memory. Saving will report the failure.
+		s, err = b.ix.newSegment(o.builder.Recipe(), o.buffer, false)
+	}
 	if err != nil {
 		return err
 	}

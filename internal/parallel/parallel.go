@@ -2,7 +2,7 @@
 package parallel
 
 import (
-	"errors"
+	"cmp"
 	"sync"
 	"sync/atomic"
 )
@@ -28,7 +28,7 @@ func Each(n, workers int, do func(worker, i int) error) error {
 	}
 	work(0)
 	wg.Wait()
-	return errors.Join(errs...)
+	return cmp.Or(errs...)
 }
 
 // Ordered calls produce for every i below n as [Each] does, and use with each result

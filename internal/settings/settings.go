@@ -162,7 +162,7 @@ func (s Settings) Key(ctx context.Context, root string) (*crypto.Key, error) {
 		}
 		return key, nil
 	case s.KeyFile != "" && contains(root, resolve(s.KeyFile)):
-		return nil, fmt.Errorf("%s is in the workspace, where it could be committed or indexed; move it out", s.KeyFile)
+		return nil, fmt.Errorf("the key %s is in the workspace, where it could be committed or indexed; move it out", s.KeyFile)
 	case s.KeyFile != "":
 		return crypto.ReadKeyFile(s.KeyFile)
 	case len(s.KeyCommand) > 0:
@@ -172,7 +172,7 @@ func (s Settings) Key(ctx context.Context, root string) (*crypto.Key, error) {
 		}
 		return crypto.RunKeyCommand(ctx, os.Stderr, s.KeyCommand[0], args...)
 	}
-	return nil, errors.New("none is set: set MERKLEDEX_KEY to your team's, or make one with 'merkledex key new'")
+	return nil, errors.New("no key is set: set MERKLEDEX_KEY to your team's, or make one with 'merkledex key new'")
 }
 
 // Token returns the token for the server.

@@ -50,7 +50,7 @@ func (w *Workspace) Bind(ctx context.Context, b Binding) error {
 	}
 	defer release()
 	encoded, _ := json.Marshal(b) // strings and booleans always marshal
-	if err := w.store.write(w.path(bindingSuffix), bindingFormat.Encode(nil, encoded, b.State)); err != nil {
+	if err := w.store.write(w.path(bindingSuffix), bindingFormat.Encode(nil, encoded, b.State), updateRoom); err != nil {
 		return fmt.Errorf("write the sync state: %w", err)
 	}
 	return nil

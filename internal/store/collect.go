@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -14,7 +15,7 @@ import (
 
 // Segments that no manifest names are a cache, which serves a switch back to an
 // earlier branch, a moved folder and the work of a killed writer. It may be as
-// large as the segments in use, within these bounds.
+// large as the most that was in use within its lifetime, with these bounds.
 const (
 	minCacheBytes     = 4 << 20
 	smallSegmentBytes = 1 << 20
@@ -51,7 +52,7 @@ func (s *Store) Workspaces() []Listing {
 			all = append(all, listing)
 		}
 	}
-	slices.SortFunc(all, func(a, b Listing) int { return strings.Compare(a.Root, b.Root) })
+	slices.SortFunc(all, func(a, b Listing) int { return cmp.Or(cmp.Compare(a.Root, b.Root), cmp.Compare(a.Model, b.Model)) })
 	return all
 }
 
@@ -87,12 +88,29 @@ func (s *Store) Collect(keepCache bool) error {
 			cache = append(cache, file)
 		}
 	}
-	room := max(usedBytes, minCacheBytes)
+	room := max(s.notePeak(usedBytes, keepCache), minCacheBytes)
 	if s.limit > 0 {
-		room = min(room, (s.limit-usedBytes)/2) // the other half is for the next update
+		for _, file := range s.list(workspaceFolder) {
+			usedBytes += file.Size()
+		}
+		room = min(room, (s.limit-usedBytes)/2) // the other half is for growth
 	}
 	s.trim(cache, room)
 	return nil
+}
+
+// notePeak returns the most bytes that have lately been in use. Losing that only
+// makes the cache smaller.
+func (s *Store) notePeak(used int64, remember bool) (peak int64) {
+	path := s.path(segmentFolder + ".peak1")
+	if info, err := os.Stat(path); err == nil && remember && time.Since(info.ModTime()) < cacheLifetime {
+		text, _ := os.ReadFile(path)
+		peak, _ = strconv.ParseInt(string(text), 10, 64)
+	}
+	if used >= peak {
+		_ = os.WriteFile(path, strconv.AppendInt(nil, used, 10), 0o600)
+	}
+	return max(peak, used)
 }
 
 // sweepWorkspaces returns the segments that the remaining workspaces name.
@@ -118,7 +136,7 @@ func (s *Store) sweepWorkspaces() (map[string]bool, error) {
 		case err != nil:
 			return nil, err // its segments are unknown, so none may go
 		case vanished(summary.Root):
-			if err := s.Workspace(summary.Root).Remove(); err != nil {
+			if err := s.Workspace(summary.Root).Under(summary.Model).Remove(); err != nil {
 				return nil, err
 			}
 		default:

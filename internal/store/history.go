@@ -161,7 +161,7 @@ func (h History) write(ctx context.Context, suffix string, data []byte) error {
 		return err
 	}
 	defer release()
-	if err := h.w.store.write(h.path(suffix), data); err != nil {
+	if err := h.w.store.write(h.path(suffix), data, 1); err != nil {
 		return fmt.Errorf("write the history: %w", err)
 	}
 	return nil

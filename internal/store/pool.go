@@ -29,7 +29,7 @@ func NewName(recipe segment.Recipe) string {
 // PutSegment stores a segment's file and maps it. Hold a [Store.Pin] until a
 // manifest names it, or it counts as cache.
 func (s *Store) PutSegment(name string, data []byte) (*segment.Segment, error) {
-	if err := s.write(s.path(segmentFolder, name), data); err != nil {
+	if err := s.write(s.path(segmentFolder, name), data, updateRoom); err != nil {
 		return nil, fmt.Errorf("write the index: %w", err)
 	}
 	return s.openSegment(name)

@@ -16,6 +16,7 @@ type Presence string
 const (
 	Watching Presence = ".watching"
 	Polling  Presence = ".polling"
+	Paused   Presence = ".paused"
 )
 
 // Announce shows a presence until end is called. It only informs, so it cannot fail.

@@ -2,6 +2,7 @@
 //
 //	segments/NAME.seg         immutable segments
 //	segments.lock             shared by writers, and exclusive while collecting
+//	segments.peak1            the most bytes that were lately in use; see Collect
 //	workspaces/ID.manifest    one workspace's files and the segments that hold them
 //	workspaces/ID.lock        held by the process that is building that workspace
 //	workspaces/ID.sync        which server it syncs with, and that client's state
@@ -120,10 +121,16 @@ func (s *Store) Pin(ctx context.Context) (release func(), err error) {
 
 func (s *Store) poolLock() *flock.Flock { return flock.New(s.path(segmentFolder + ".lock")) }
 
-// write puts data at path atomically and durably.
-func (s *Store) write(path string, data []byte) (err error) {
-	if s.limit > 0 && s.Size()+int64(len(data)) > s.limit {
-		return fmt.Errorf("%w of %d bytes", ErrDiskLimit, s.limit)
+// An update writes its segments before it lets go of those that they replace, so
+// it may fill this many times the limit meanwhile. [Workspace.Commit] holds it to once.
+const updateRoom = 2
+
+func (s *Store) errLimit() error { return fmt.Errorf("%w of %d bytes", ErrDiskLimit, s.limit) }
+
+// write puts data at path atomically and durably, within room times the limit.
+func (s *Store) write(path string, data []byte, room int64) (err error) {
+	if s.limit > 0 && s.Size()+int64(len(data)) > room*s.limit {
+		return s.errLimit()
 	}
 	file, err := os.CreateTemp(filepath.Dir(path), "*"+temporarySuffix)
 	if err != nil {

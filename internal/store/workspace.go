@@ -42,7 +42,8 @@ type Summary struct {
 	Root     string    `json:"-"`
 	Segments []string  `json:"segments"`
 	Files    int       `json:"files"`
-	Updated  time.Time `json:"updated"` // when the scan behind it began
+	Model    string    `json:"model,omitempty"` // see Workspace.Under
+	Updated  time.Time `json:"updated"`         // when the scan behind it began
 	Totals
 }
 
@@ -56,8 +57,8 @@ type Totals struct {
 
 // A Workspace is the stored state of one indexed folder.
 type Workspace struct {
-	store    *Store
-	root, id string
+	store           *Store
+	root, model, id string
 }
 
 // Workspace returns the state of the folder at root, which is absolute and free of links.
@@ -70,18 +71,36 @@ func (s *Store) Workspace(root string) *Workspace {
 	return &Workspace{store: s, root: root, id: hex.EncodeToString(sum[:12])}
 }
 
+// Under returns the folder's state under a model other than the built-in one. Those
+// stand apart, so that a program with one model never undoes what another paid for.
+func (w *Workspace) Under(model string) *Workspace {
+	if model == "" {
+		return w
+	}
+	sum := sha256.Sum256([]byte(model))
+	return &Workspace{store: w.store, root: w.root, model: model, id: w.id + "-" + hex.EncodeToString(sum[:6])}
+}
+
 func (w *Workspace) path(suffix string) string { return w.store.path(workspaceFolder, w.id+suffix) }
 
 // Lock takes the right to build the workspace. Without wait, release is nil if
-// another has it.
+// another has it. It does not wait for one that is paused, since the lock only saves work.
 func (w *Workspace) Lock(ctx context.Context, wait bool) (release func(), err error) {
 	if err := w.store.create(); err != nil {
 		return nil, err
 	}
 	lock := flock.New(w.path(lockSuffix))
 	locked, err := lock.TryLock()
-	if err == nil && !locked && wait {
-		locked, err = lock.TryLockContext(ctx, lockRetry)
+	for err == nil && !locked && wait {
+		if w.Has(Paused) {
+			return func() {}, nil
+		}
+		select {
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		case <-time.After(lockRetry):
+			locked, err = lock.TryLock()
+		}
 	}
 	if err != nil {
 		return nil, fmt.Errorf("lock the index: %w", err)
@@ -196,9 +215,19 @@ func readSummary(path string) (Summary, error) {
 // segments that are only in memory, or were collected while v was using them.
 // It needs a [Store.Pin] and a [blockfile.Guard].
 func (w *Workspace) Commit(v *view.View, tree []byte, scanned time.Time, totals Totals) error {
-	summary := Summary{Files: v.Searchable(), Updated: scanned.UTC(), Totals: totals}
+	summary := Summary{Files: v.Searchable(), Model: w.model, Updated: scanned.UTC(), Totals: totals}
 	for _, s := range v.Segments() {
 		summary.Segments = append(summary.Segments, s.Name)
+	}
+	encoded, err := json.Marshal(summary)
+	if err != nil {
+		return err
+	}
+	data := manifestFormat.Encode(nil, append([][]byte{encoded, []byte(w.root), tree}, v.Sections()...)...)
+	if w.store.limit > 0 && !w.fits(v, int64(len(data))) {
+		return fmt.Errorf("write the index: %w", w.store.errLimit())
+	}
+	for _, s := range v.Segments() {
 		path := w.store.path(segmentFolder, s.Name)
 		if _, err := os.Stat(path); err == nil {
 			continue
@@ -206,21 +235,43 @@ func (w *Workspace) Commit(v *view.View, tree []byte, scanned time.Time, totals 
 		if err := s.File().Verify(); err != nil {
 			return err
 		}
-		if err := w.store.write(path, s.File().Bytes()); err != nil {
+		if err := w.store.write(path, s.File().Bytes(), updateRoom); err != nil {
 			return fmt.Errorf("write the index: %w", err)
 		}
 	}
-	encoded, err := json.Marshal(summary)
-	if err != nil {
-		return err
-	}
 	last, _ := readSummary(w.path(manifestSuffix)) // if it is lost, its segments only expire sooner
-	data := manifestFormat.Encode(nil, append([][]byte{encoded, []byte(w.root), tree}, v.Sections()...)...)
-	if err := w.store.write(w.path(manifestSuffix), data); err != nil {
+	if err := w.store.write(w.path(manifestSuffix), data, updateRoom); err != nil {
 		return fmt.Errorf("write the index: %w", err)
 	}
 	w.store.markUsed(slices.DeleteFunc(last.Segments, func(name string) bool { return slices.Contains(summary.Segments, name) }))
 	return nil
+}
+
+// fits reports whether all that is in use would be within the limit, with v and a
+// manifest of that size in place of the present ones.
+func (w *Workspace) fits(v *view.View, manifest int64) bool {
+	sizes, used := map[string]int64{}, map[string]int64{}
+	for _, file := range w.store.list(segmentFolder) {
+		sizes[file.Name()] = file.Size()
+	}
+	for _, other := range w.store.Workspaces() {
+		for _, name := range other.Segments {
+			if other.Root != w.root || other.Model != w.model {
+				used[name] = sizes[name]
+			}
+		}
+	}
+	for _, s := range v.Segments() {
+		used[s.Name] = int64(s.File().Size())
+	}
+	total := manifest - w.Stamp().Size()
+	for _, size := range used {
+		total += size
+	}
+	for _, file := range w.store.list(workspaceFolder) {
+		total += file.Size()
+	}
+	return total <= w.store.limit
 }
 
 // Remove forgets the workspace. Its segments become cache.
@@ -229,7 +280,7 @@ func (w *Workspace) Remove() error {
 	if err := os.Remove(w.path(manifestSuffix)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	for _, suffix := range [...]string{lockSuffix, string(Watching), string(Polling)} {
+	for _, suffix := range [...]string{lockSuffix, string(Watching), string(Polling), string(Paused)} {
 		if !held(w.path(suffix)) {
 			os.Remove(w.path(suffix))
 		}
