@@ -16,6 +16,10 @@ linters:
   exclusions:
     presets:
       - std-error-handling
+    rules:
+      # avo is meant to be imported so, to read as assembly.
+      - source: '\. "github.com/mmcloughlin/avo/'
+        linters: [revive, staticcheck]
 formatters:
   enable:
     - gofmt
