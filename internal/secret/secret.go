@@ -1,5 +1,6 @@
 // Package secret recognises files that hold credentials, by name alone, so
 // that they need never be opened. docs/files.md lists the names for users.
+// [Mask] hides the credentials in other text.
 package secret
 
 import (
