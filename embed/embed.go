@@ -2,7 +2,8 @@
 // high cosine.
 //
 // Start with [Builtin], a small model for source code that is compiled in and
-// needs no key, network or GPU. Other models plug in by implementing [Embedder].
+// needs no key, network or GPU. For another model, give [New] a [Backend] from one
+// of the subpackages, or implement [Embedder] yourself.
 package embed
 
 import "context"
@@ -28,4 +29,13 @@ type Embedder interface {
 	EmbedDocuments(ctx context.Context, texts []string) ([][]float32, error)
 	// EmbedQueries embeds texts that are searched with.
 	EmbedQueries(ctx context.Context, texts []string) ([][]float32, error)
+}
+
+// A Streamer is an embedder that hands over vectors as they arrive, so that a
+// failure or a crash loses none that were paid for.
+type Streamer interface {
+	Embedder
+	// StreamDocuments calls deliver, never concurrently, with some of the vectors and
+	// the indexes of their texts. Unless it fails, it delivers each exactly once.
+	StreamDocuments(ctx context.Context, texts []string, deliver func(indexes []int, vectors [][]float32) error) error
 }
