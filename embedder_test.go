@@ -147,3 +147,53 @@ func TestEachModelKeepsItsIndex(t *testing.T) {
 		t.Errorf("Clean left %+v, %v", all, err)
 	}
 }
+
+// A billingEmbedder fails a test that sends it a text twice, or a part of a key.
+type billingEmbedder struct {
+	fakeEmbedder
+	t    *testing.T
+	paid sync.Map
+}
+
+func (e *billingEmbedder) EmbedDocuments(ctx context.Context, texts []string) ([][]float32, error) {
+	vectors, err := e.fakeEmbedder.EmbedDocuments(ctx, texts)
+	for _, text := range texts[:len(vectors)] {
+		if _, again := e.paid.LoadOrStore(text, true); again || strings.Contains(text, "Zq7x") {
+			e.t.Errorf("sent %.60q", text)
+		}
+	}
+	return vectors, err
+}
+
+func TestNoChunkIsPaidForTwice(t *testing.T) {
+	key := "-----BEGIN PRIVATE KEY-----\n" + strings.Repeat(strings.Repeat("Zq7x", 16)+"\n", 100) + "-----END PRIVATE KEY-----\n"
+	f := newFixture(t, "a.go", source(1, 2, 3), "b.go", source(2, 3, 4), "notes.txt", key)
+	f.writeMany(60)
+	model := &billingEmbedder{t: t, fakeEmbedder: fakeEmbedder{id: "a", dimensions: 8, before: func(call int) error {
+		if call == 2 {
+			return errors.New("the provider is down")
+		}
+		return nil
+	}}}
+	ix := f.openWith(Options{Embedder: model, Workers: 4})
+	estimate, err := ix.Estimate(t.Context())
+	if f.check(err); model.calls.Load() > 0 {
+		t.Fatal("a dry run called the embedder")
+	}
+	if _, err := ix.Update(t.Context()); err == nil {
+		t.Fatal("the failure did not show")
+	}
+	report := f.update(f.openWith(Options{Embedder: model}))
+	if estimate.ToEmbed != int(model.texts.Load()) || estimate.Files != report.Files || estimate.Chunks != report.Chunks {
+		t.Errorf("estimated %+v, but sent %d for %+v", estimate, model.texts.Load(), report)
+	}
+
+	// Another recipe shares no entries, and a draft hides the entry before it.
+	ix = f.openWith(Options{Embedder: model, MaxFileSize: 1 << 20})
+	f.write("a.go", source(1, 2, 3, 99999))
+	_, err = ix.Draft(t.Context())
+	f.check(err)
+	if r := f.update(ix); r.Embedded != 1 {
+		t.Errorf("%+v", r)
+	}
+}

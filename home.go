@@ -62,7 +62,7 @@ func (h Home) Find(dir string) (root string, found bool, err error) {
 		return "", false, err
 	}
 	for root = dir; ; root = filepath.Dir(root) {
-		if s.Workspace(root).Stamp().Exists() && (root == dir || covers(root, dir)) {
+		if s.Workspace(root).Indexed() && (root == dir || covers(root, dir)) {
 			return root, true, nil
 		}
 		if filepath.Dir(root) == root {
@@ -82,7 +82,8 @@ func covers(root, dir string) bool {
 }
 
 // Clean forgets the given workspaces and those whose folders have gone, with their
-// histories, empties the cache of unused entries, and returns how many bytes that freed.
+// histories, empties the caches of unused entries and of vectors, and returns how many
+// bytes that freed.
 func (h Home) Clean(roots ...string) (freed int64, err error) {
 	s, err := store.Open(string(h), 0)
 	if err != nil {

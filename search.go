@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/merkledex/merkledex/chunk"
 	"github.com/merkledex/merkledex/internal/indexer"
@@ -19,6 +20,9 @@ const (
 	MaxLimit      = 10_000
 	MaxQueryBytes = 1 << 20
 )
+
+// queryPatience is how long a hybrid search waits for the embedder.
+const queryPatience = 2 * time.Second
 
 // ErrEmptyQuery is returned for a query that holds only white space.
 var ErrEmptyQuery = errors.New("the query is empty")
@@ -119,7 +123,9 @@ func prepareQuery(query string, mode Mode) (preparer, error) {
 		return nil, err
 	}
 	parsed := rank.Parse(query)
-	var vector []int8 // kept, so that a repeated read does not pay again
+	// These are kept, so that a repeated read does not pay or wait again.
+	var vector []int8
+	var failure error
 	return func(ctx context.Context, s *scene, r *rank.Request) (err error) {
 		if r.Query = parsed; mode == Lexical {
 			return nil
@@ -128,14 +134,19 @@ func prepareQuery(query string, mode Mode) (preparer, error) {
 		if r.Model = model; builtin || model == "" {
 			return nil
 		}
-		if vector == nil {
+		if r.Semantic && vector == nil {
 			vector, err = s.core().EmbedQuery(ctx, query)
+		} else if vector == nil && failure == nil {
+			soon, cancel := context.WithTimeout(ctx, queryPatience)
+			defer cancel()
+			if vector, failure = s.core().EmbedQuery(soon, query); failure != nil && ctx.Err() == nil {
+				s.core().Logger.Warn("searching without vectors", "error", failure)
+			}
 		}
-		if r.Vector = vector; err != nil && !r.Semantic && ctx.Err() == nil {
-			s.core().Logger.Warn("searching without vectors", "error", err)
-			r.Model, err = "", nil
+		if r.Vector = vector; failure != nil {
+			r.Model = ""
 		}
-		return err
+		return cmp.Or(err, ctx.Err())
 	}, nil
 }
 

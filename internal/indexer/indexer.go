@@ -60,6 +60,7 @@ type Indexer struct {
 	workspace    *store.Workspace // nil without a store
 	final, draft segment.Recipe
 	sharedRecipe string
+	buyer        *buyer // nil for the built-in model
 
 	state   atomic.Pointer[State]
 	partial atomic.Pointer[build] // a long sync that is running or ran out of time
@@ -123,6 +124,9 @@ func New(c Config) (*Indexer, error) {
 		if ix.final.Model, ix.final.Dimensions = model.ID, model.Dimensions; model == builtin {
 			ix.Embedder = nil
 		}
+	}
+	if ix.Embedder != nil {
+		ix.buyer = ix.newBuyer()
 	}
 	ix.sharedRecipe = fmt.Sprintf("%q %q %d ", ix.final.Chunker, ix.final.Model, ix.final.Dimensions)
 	ix.state.Store(emptyState())

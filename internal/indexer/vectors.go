@@ -2,33 +2,29 @@ package indexer
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
 
 	"github.com/merkledex/merkledex/embed"
+	"github.com/merkledex/merkledex/internal/secret"
 	"github.com/merkledex/merkledex/internal/vec"
 	"github.com/merkledex/merkledex/internal/view"
 )
 
-type embedFunc func(ctx context.Context, texts []string) ([][]float32, error)
-
-// embedAll calls an embedder, checks what it returns and quantises that.
-func embedAll(ctx context.Context, model embed.Model, call embedFunc, texts []string) ([][]int8, error) {
-	vectors, err := call(ctx, texts)
-	if err != nil {
-		return nil, fmt.Errorf("embed with %s: %w", model.ID, err)
-	}
-	if len(vectors) != len(texts) {
-		return nil, fmt.Errorf("embed with %s: %d vectors came back for %d texts", model.ID, len(vectors), len(texts))
+// quantize checks what an embedder returned for so many texts, and quantises that.
+func quantize(model embed.Model, vectors [][]float32, texts int) ([][]int8, error) {
+	if len(vectors) != texts {
+		return nil, fmt.Errorf("%d vectors came back for %d texts", len(vectors), texts)
 	}
 	quantized := make([][]int8, len(vectors))
 	for i, vector := range vectors {
 		if len(vector) != model.Dimensions {
-			return nil, fmt.Errorf("embed with %s: a vector has %d dimensions, not %d", model.ID, len(vector), model.Dimensions)
+			return nil, fmt.Errorf("a vector has %d dimensions, not %d", len(vector), model.Dimensions)
 		}
 		if slices.ContainsFunc(vector, func(x float32) bool { return x != x || math.IsInf(float64(x), 0) }) {
-			return nil, fmt.Errorf("embed with %s: a vector holds NaN or an infinity", model.ID)
+			return nil, errors.New("a vector holds NaN or an infinity")
 		}
 		quantized[i] = make([]int8, len(vector))
 		vec.Quantize(quantized[i], vector)
@@ -56,10 +52,16 @@ func (ix *Indexer) EmbedQuery(ctx context.Context, query string) ([]int8, error)
 	embedder := ix.Embedder
 	if embedder == nil {
 		embedder = embed.Builtin()
+	} else {
+		query = secret.Mask(query)
 	}
-	vectors, err := embedAll(ctx, embedder.Model(), embedder.EmbedQueries, []string{query})
+	var vectors [][]int8
+	reply, err := embedder.EmbedQueries(ctx, []string{query})
+	if err == nil {
+		vectors, err = quantize(embedder.Model(), reply, 1)
+	}
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("embed with %s: %w", embedder.Model().ID, err)
 	}
 	return vectors[0], nil
 }

@@ -126,26 +126,12 @@ func (s *source) reuseVectors(recipe segment.Recipe) {
 
 // embed fetches the missing vectors of the waiting files, and adds those files.
 func (w *worker) embed(b *build) error {
-	var texts []string
-	var slots []*[]int8
-	for _, s := range w.waiting {
-		for i, c := range s.File.Chunks {
-			if s.Vectors[i] == nil {
-				texts, slots = append(texts, string(s.Text[c.Start:c.End])), append(slots, &s.Vectors[i])
-			}
-		}
-	}
 	waiting := w.waiting
-	w.waiting, w.waitingRows = nil, 0
-	for start := 0; start < len(texts); start += embedBatch {
-		batch := texts[start:min(start+embedBatch, len(texts))]
-		quantized, err := embedAll(b.ctx, b.ix.Embedder.Model(), b.ix.Embedder.EmbedDocuments, batch)
-		if err != nil {
-			return err
-		}
-		for i, vector := range quantized {
-			*slots[start+i] = vector
-		}
+	if w.waiting, w.waitingRows = nil, 0; len(waiting) == 0 {
+		return nil
+	}
+	if err := b.ix.buyer.fill(b.ctx, waiting); err != nil {
+		return err
 	}
 	for _, s := range waiting {
 		if err := w.final.add(b, b.ix.final, s); err != nil {
@@ -185,10 +171,12 @@ func (o *output) add(b *build, recipe segment.Recipe, s source) error {
 	}
 	o.builder.Add(s.Source)
 	o.claims = append(o.claims, s.claim)
-	b.mu.Lock()
-	b.totals.Embedded += s.missing
-	b.totals.Reused += rows - s.missing
-	b.mu.Unlock()
+	if !recipe.Draft || b.ix.Embedder == nil { // a draft sends another model nothing
+		b.mu.Lock()
+		b.totals.Embedded += s.missing
+		b.totals.Reused += rows - s.missing
+		b.mu.Unlock()
+	}
 	if size := o.builder.Size(); size < builderBytes && (size < firstDraftBytes || !recipe.Draft || o.buffer != nil) {
 		return nil
 	}

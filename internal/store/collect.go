@@ -56,8 +56,8 @@ func (s *Store) Workspaces() []Listing {
 	return all
 }
 
-// Collect forgets the workspaces whose folders have gone, and trims the cache or,
-// with keepCache false, empties it. It returns [ErrBusy] if anyone holds a pin.
+// Collect forgets the workspaces whose folders have gone, and trims the caches or,
+// with keepCache false, empties them. It returns [ErrBusy] if anyone holds a pin.
 func (s *Store) Collect(keepCache bool) error {
 	if err := s.create(); err != nil {
 		return err
@@ -96,6 +96,10 @@ func (s *Store) Collect(keepCache bool) error {
 		room = min(room, (s.limit-usedBytes)/2) // the other half is for growth
 	}
 	s.trim(cache, room)
+	if room = 0; keepCache {
+		room = s.vectorRoom(usedBytes)
+	}
+	s.trimVectors(room)
 	return nil
 }
 

@@ -6,6 +6,8 @@
 //	workspaces/ID.manifest    one workspace's files and the segments that hold them
 //	workspaces/ID.lock        held by the process that is building that workspace
 //	workspaces/ID.sync        which server it syncs with, and that client's state
+//	vectors/                  the vectors that embedders have given, by text
+//	models/                   which model an embedder's settings mean
 //	parsing/                  which files were in the parser when a process died
 //
 // A manifest is whole in itself and replaces the last atomically, so no lock is
@@ -164,9 +166,9 @@ func (s *Store) write(path string, data []byte, room int64) (err error) {
 	return nil
 }
 
-// Size returns the bytes in all segments and manifests.
+// Size returns the bytes in all segments, manifests and cached vectors.
 func (s *Store) Size() (size int64) {
-	for _, folder := range [...]string{segmentFolder, workspaceFolder} {
+	for _, folder := range [...]string{segmentFolder, workspaceFolder, vectorFolder} {
 		for _, file := range s.list(folder) {
 			size += file.Size()
 		}
