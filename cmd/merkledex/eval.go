@@ -34,6 +34,7 @@ func (a *app) evalCommand() *cobra.Command {
 			if err := o.Validate(); err != nil {
 				return err
 			}
+			a.models.need = modelAlways
 			return a.withIndex(func(ix *merkledex.Index) error {
 				if _, err := a.withProgress(cmd.Context(), ix, ix.Update); err != nil {
 					return err

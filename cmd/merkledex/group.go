@@ -130,7 +130,7 @@ func (a *app) draftAll(ctx context.Context, members []merkledex.Member) []*merkl
 			return ctx.Err() // the caller looks for itself
 		case err != nil:
 			a.note("cannot update the index of %s: %v", members[i].Index.Root(), err)
-		case report.Drafted > 0:
+		case report.Drafted > 0 || a.models.standIn:
 			drafted[i] = members[i].Index
 		}
 		if report.Changed > 0 {

@@ -44,7 +44,7 @@ func (a *app) cleanCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "clean [DIR...]",
 		Short: "Free the space of unused indexes",
-		Long:  "Remove the cache of unused entries, the indexes of folders that have gone, and that of each DIR.",
+		Long:  "Remove the caches of unused entries and of vectors, the indexes of folders that have gone, and that of each DIR.",
 		RunE: func(_ *cobra.Command, roots []string) error {
 			home := merkledex.Home("")
 			if all {

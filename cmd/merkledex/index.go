@@ -13,7 +13,7 @@ import (
 )
 
 func (a *app) indexCommand() *cobra.Command {
-	var draft, asJSON bool
+	var draft, dryRun, asJSON bool
 	cmd := &cobra.Command{
 		Use:               "index [DIR]",
 		Short:             "Bring the index up to date",
@@ -21,8 +21,15 @@ func (a *app) indexCommand() *cobra.Command {
 		Args:              arguments(0, 1),
 		ValidArgsFunction: cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs),
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if dryRun {
+				a.models.need = modelInName
+				return a.withNamedIndex(args, func(ix *merkledex.Index) error { return a.printEstimate(cmd.Context(), ix, asJSON) })
+			}
+			if !draft {
+				a.models.need = modelAlways
+			}
 			return a.withNamedIndex(args, func(ix *merkledex.Index) error {
-				update, started := ix.Update, time.Now()
+				update, started := a.update(ix), time.Now()
 				if draft {
 					update = ix.Draft
 				}
@@ -39,10 +46,47 @@ func (a *app) indexCommand() *cobra.Command {
 		},
 	}
 	cmd.Flags().BoolVar(&draft, "draft", false, "stop once every file is searchable")
+	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "count the files, chunks and tokens to embed, and send and save nothing")
+	cmd.MarkFlagsMutuallyExclusive("draft", "dry-run")
 	addJSONFlag(cmd, &asJSON)
 	a.addDirFlag(cmd)
 	a.addWorkersFlag(cmd)
 	return cmd
+}
+
+// update returns ix.Update. Another model may take hours over a first index, so that
+// begins with a draft, for searches to use meanwhile.
+func (a *app) update(ix *merkledex.Index) func(context.Context) (merkledex.Report, error) {
+	if !a.models.inUse {
+		return ix.Update
+	}
+	return func(ctx context.Context) (merkledex.Report, error) {
+		var draft merkledex.Report
+		status, err := ix.Status(ctx)
+		if err == nil && status.Updated.IsZero() && !status.Building {
+			draft, err = ix.Draft(ctx)
+		}
+		if err != nil {
+			return draft, err
+		}
+		report, err := ix.Update(ctx)
+		report.Changed += draft.Changed
+		report.Reused += draft.Reused
+		return report, err
+	}
+}
+
+func (a *app) printEstimate(ctx context.Context, ix *merkledex.Index, asJSON bool) error {
+	e, err := ix.Estimate(ctx)
+	if err != nil {
+		return err
+	}
+	if asJSON {
+		return a.printJSON(e)
+	}
+	fmt.Fprintf(a.stdout, "%s, %s; %s to embed, with about %s\n", count(e.Files, "file"), count(e.Chunks, "chunk"),
+		count(e.ToEmbed, "chunk"), count(e.Tokens, "token"))
+	return nil
 }
 
 // withNamedIndex opens exactly the folder in args, if there is one.
@@ -114,6 +158,7 @@ func (a *app) watchCommand() *cobra.Command {
 		Short: "Keep the index up to date until interrupted",
 		Args:  arguments(0, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
+			a.models.need = modelAlways
 			return a.withNamedIndex(args, func(ix *merkledex.Index) error {
 				var wg sync.WaitGroup
 				defer wg.Wait()

@@ -15,6 +15,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/merkledex/merkledex/embed"
+	"github.com/merkledex/merkledex/internal/settings"
 	"github.com/merkledex/merkledex/internal/term"
 )
 
@@ -38,10 +40,12 @@ type app struct {
 	stdin          io.Reader
 	stdout, stderr *term.Writer
 	flags          indexFlags
+	models         models
 	unsaved        bool // a failure to save has been reported
 }
 
 func (a *app) run(ctx context.Context, args []string) int {
+	a.models = models{lifetime: ctx, chosen: map[settings.Embedding]embed.Embedder{}}
 	root := a.rootCommand()
 	root.SetArgs(args)
 	err := root.ExecuteContext(ctx)

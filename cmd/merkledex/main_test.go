@@ -28,7 +28,7 @@ func TestScripts(t *testing.T) {
 			return os.Mkdir(env.Getenv("HOME"), 0o700)
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
-			"exits": exits, "generate": generate, "await": await, "write": write, "serve": serve,
+			"exits": exits, "generate": generate, "await": await, "write": write, "serve": serve, "provider": provider,
 		},
 	})
 }

@@ -22,6 +22,7 @@ func (a *app) mcpCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			a.models.need = modelIfQuick
 			return a.withGroupOf(roots, func(group *merkledex.Group) error {
 				return mcpserver.Serve(cmd.Context(), group, &mcp.StdioTransport{}, version())
 			})

@@ -66,6 +66,9 @@ func (a *app) syncCommand() *cobra.Command {
 			"MERKLEDEX_TOKEN and MERKLEDEX_KEY, or their settings. From then on, watch syncs this workspace too.",
 		Args: arguments(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			if !unbind {
+				a.models.need = modelAlways
+			}
 			return a.withRemote(func(ix *merkledex.Index) error {
 				if unbind {
 					return a.unbind(cmd.Context(), ix)

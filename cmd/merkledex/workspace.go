@@ -35,8 +35,12 @@ func (a *app) open(root string) (*merkledex.Index, error) {
 	if err != nil {
 		return nil, err
 	}
+	embedder, err := a.embedder(s.Embedding)
+	if err != nil {
+		return nil, err
+	}
 	return merkledex.Open(root, merkledex.Options{
-		Workers: a.flags.workers, MaxDiskBytes: int64(s.MaxDiskMB) * 1e6, Remote: remoteOf(s), Logger: slog.New(noteHandler{a}),
+		Embedder: embedder, Workers: a.flags.workers, MaxDiskBytes: int64(s.MaxDiskMB) * 1e6, Remote: remoteOf(s), Logger: slog.New(noteHandler{a}),
 	})
 }
 
@@ -103,7 +107,7 @@ func (a *app) withFreshIndex(ctx context.Context, use func(*merkledex.Index) err
 			a.unsaved = true
 		}
 		queryErr := use(ix)
-		if err == nil && report.Drafted > 0 {
+		if err == nil && (report.Drafted > 0 || a.models.standIn) {
 			_ = a.stdout.Flush() // run reports a failure
 			a.startFinisher(ctx, ix)
 		}
@@ -131,12 +135,13 @@ func (a *app) finishCommand() *cobra.Command {
 		Hidden: true,
 		Args:   arguments(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
+			a.models.need = modelAlways
 			return a.withIndexOf(args[0], func(ix *merkledex.Index) error {
 				status, err := ix.Status(cmd.Context())
-				if err != nil || status.Building || status.Drafted == 0 {
+				if err != nil || status.Building || status.Drafted == 0 && (!a.models.inUse || !status.Updated.IsZero()) {
 					return err
 				}
-				_, err = ix.Update(cmd.Context())
+				_, err = a.update(ix)(cmd.Context())
 				return err
 			})
 		},

@@ -4,6 +4,7 @@
 package settings
 
 import (
+	"cmp"
 	"context"
 	"crypto/x509"
 	"errors"
@@ -33,6 +34,7 @@ type Settings struct {
 	KeyFile      string   `toml:"key_file"`
 	KeyCommand   []string `toml:"key_command"`
 	MaxDiskMB    uint32   `toml:"max_disk_mb"`
+	Embedding
 
 	token, key string // only from the environment
 	folder     string // of the config file
@@ -104,6 +106,7 @@ func (s *Settings) override(other Settings) {
 	if other.key != "" || other.KeyFile != "" || len(other.KeyCommand) > 0 {
 		s.key, s.KeyFile, s.KeyCommand = other.key, s.locate(other.KeyFile), other.KeyCommand
 	}
+	s.overrideEmbedding(other.Embedding)
 	if other.MaxDiskMB > 0 {
 		s.MaxDiskMB = other.MaxDiskMB
 	}
@@ -115,12 +118,19 @@ func (s *Settings) readEnvironment() error {
 		Server: get("SERVER"), CAFile: get("CA_FILE"), View: get("VIEW"),
 		token: get("TOKEN"), TokenFile: get("TOKEN_FILE"), key: get("KEY"), KeyFile: get("KEY_FILE"),
 	}
-	if limit := get("MAX_DISK_MB"); limit != "" {
-		megabytes, err := strconv.ParseUint(limit, 10, 32)
+	env.Embedding = Embedding{Embedder: get("EMBEDDER"), EmbedderURL: get("EMBEDDER_URL"), ONNXLibrary: get("ONNX_LIBRARY"), ONNXDevice: get("ONNX_DEVICE")}
+	for _, number := range [...]struct {
+		name, unit string
+		to         *uint32
+	}{
+		{"MAX_DISK_MB", "megabytes", &env.MaxDiskMB}, {"EMBEDDER_DIMENSIONS", "dimensions", &env.EmbedderDimensions},
+		{"EMBEDDER_MAX_TOKENS", "tokens", &env.EmbedderMaxTokens}, {"EMBEDDER_CONCURRENCY", "requests", &env.EmbedderConcurrency},
+	} {
+		n, err := strconv.ParseUint(cmp.Or(get(number.name), "0"), 10, 31)
 		if err != nil {
-			return fmt.Errorf("MERKLEDEX_MAX_DISK_MB must be a whole number of megabytes, but is %q", limit)
+			return fmt.Errorf("MERKLEDEX_%s must be a whole number of %s, but is %q", number.name, number.unit, get(number.name))
 		}
-		env.MaxDiskMB = uint32(megabytes)
+		*number.to = uint32(n)
 	}
 	s.folder = "."
 	s.override(env)
