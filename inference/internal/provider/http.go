@@ -1,0 +1,105 @@
+package provider
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/merkledex/merkledex/inference"
+)
+
+// Client returns given, or if that is nil a client that keeps many connections open
+// and follows no redirect, which could take a key and a prompt elsewhere.
+func Client(given *http.Client) *http.Client {
+	if given != nil {
+		return given
+	}
+	return &http.Client{
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+		Transport: &http.Transport{
+			Proxy: http.ProxyFromEnvironment, DialContext: (&net.Dialer{Timeout: 5 * time.Second}).DialContext,
+			TLSHandshakeTimeout: 10 * time.Second, IdleConnTimeout: 50 * time.Second, MaxIdleConnsPerHost: 1024,
+			ForceAttemptHTTP2: true, HTTP2: &http.HTTP2Config{SendPingTimeout: 30 * time.Second},
+			DisableCompression: true, WriteBufferSize: 16 << 10,
+		},
+	}
+}
+
+// BaseURL checks a server's address and returns it with a slash at the end.
+func BaseURL(address string) (string, error) {
+	u, err := url.Parse(address)
+	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" || u.RawQuery != "" {
+		return "", fmt.Errorf("the address %q must start with https:// or http://, name a host, and have no query", address)
+	}
+	return strings.TrimRight(address, "/") + "/", nil
+}
+
+// Do sends a request, and turns any status but 200 into an error.
+func Do(request *http.Request, send func(*http.Request) (*http.Response, error)) (*http.Response, error) {
+	response, err := send(request)
+	if err == nil && response.StatusCode != http.StatusOK {
+		return nil, Refusal(response)
+	}
+	return response, err
+}
+
+// Lines calls f with each line of a body that is not blank.
+func Lines(body io.Reader, f func(line []byte) error) error {
+	lines := bufio.NewScanner(body)
+	lines.Buffer(nil, maxArguments)
+	for lines.Scan() {
+		if line := bytes.TrimSpace(lines.Bytes()); len(line) > 0 {
+			if err := f(line); err != nil {
+				return err
+			}
+		}
+	}
+	return lines.Err()
+}
+
+// PlainPrefix returns a fill's prefix after its other files, for servers that have
+// no place for those.
+func PlainPrefix(f *inference.Fill) string {
+	if len(f.Files) == 0 {
+		return f.Prefix
+	}
+	var b strings.Builder
+	for _, file := range f.Files {
+		b.WriteString("// File: " + file.Path + "\n" + file.Text + "\n\n")
+	}
+	return b.String() + "// File: " + cmp.Or(f.Path, "untitled") + "\n" + f.Prefix
+}
+
+// Drain reads the little that follows a stream's last event, so that its connection
+// can be used again.
+func Drain(body io.ReadCloser) {
+	defer time.AfterFunc(20*time.Millisecond, func() { body.Close() }).Stop()
+	_, _ = io.Copy(io.Discard, body) // a failure costs only the connection
+}
+
+// Post sends JSON, with a bearer token if there is one. It is for servers that have no
+// SDK to link.
+func Post(ctx context.Context, client *http.Client, address, key string, body any) (*http.Response, error) {
+	data, err := json.Marshal(body)
+	if err != nil {
+		return nil, err
+	}
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, address, bytes.NewReader(data))
+	if err != nil {
+		return nil, err
+	}
+	request.Header.Set("Content-Type", "application/json")
+	if key != "" {
+		request.Header.Set("Authorization", "Bearer "+key)
+	}
+	return Do(request, client.Do)
+}
