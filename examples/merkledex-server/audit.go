@@ -7,6 +7,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/merkledex/merkledex/crypto"
+	"github.com/merkledex/merkledex/inference/gateway"
 	"github.com/merkledex/merkledex/sync"
 )
 
@@ -14,10 +15,12 @@ import (
 type auditor struct {
 	log *slog.Logger
 	// refusals keeps strangers from filling the disk. The metrics count them all.
-	refusals *rate.Limiter
+	refusals, gatewayRefusals *rate.Limiter
 }
 
-func newAuditor(log *slog.Logger) auditor { return auditor{log, rate.NewLimiter(10, 100)} }
+func newAuditor(log *slog.Logger) auditor {
+	return auditor{log, rate.NewLimiter(10, 100), rate.NewLimiter(10, 100)}
+}
 
 func (a auditor) record(e sync.Event) {
 	if idle := e.Method == "Sync" && e.Err == nil && !e.Changed && e.Stored+e.Refused+e.Missing == 0; idle {
@@ -42,6 +45,17 @@ func (a auditor) record(e sync.Event) {
 		attrs = append(attrs, slog.String("error", e.Err.Error()))
 	}
 	a.log.LogAttrs(context.Background(), slog.LevelInfo, "audit", attrs...)
+}
+
+// recordCall logs who sent text to which backend, and never the text.
+func (a auditor) recordCall(e gateway.Event) {
+	if len(e.Attempts) == 0 && !a.gatewayRefusals.Allow() {
+		return
+	}
+	a.log.LogAttrs(context.Background(), slog.LevelInfo, "audit",
+		slog.String("method", "gateway/"+string(e.Feature)), slog.String("code", e.Code), slog.String("tenant", e.Tenant),
+		slog.String("subject", e.User), slog.String("model", e.Model), slog.Float64("ms", float64(e.Duration.Microseconds())/1000),
+		slog.Any("attempts", e.Attempts))
 }
 
 type count struct {

@@ -23,7 +23,7 @@ type authenticator struct {
 }
 
 func newAuthenticator(c config, log *slog.Logger) (*authenticator, error) {
-	a := &authenticator{}
+	a := &authenticator{limits: newLimits(c.rate)}
 	if c.tokens != "" {
 		if _, err := readTokens(c.tokens); err != nil {
 			return nil, err
@@ -46,9 +46,6 @@ func newAuthenticator(c config, log *slog.Logger) (*authenticator, error) {
 		if a.oidc, err = readIssuers(c.oidc); err != nil {
 			return nil, err
 		}
-	}
-	if c.rate > 0 {
-		a.limits = &limits{perSecond: c.rate, limiters: map[sync.Principal]*rate.Limiter{}}
 	}
 	return a, nil
 }
@@ -90,6 +87,14 @@ type limits struct {
 	mu       gosync.Mutex
 	limiters map[sync.Principal]*rate.Limiter
 	swept    time.Time
+}
+
+// newLimits returns nil if there is no limit.
+func newLimits(perSecond int) *limits {
+	if perSecond == 0 {
+		return nil
+	}
+	return &limits{perSecond: perSecond, limiters: map[sync.Principal]*rate.Limiter{}}
 }
 
 func (l *limits) allow(who sync.Principal) bool {

@@ -17,6 +17,7 @@ type config struct {
 	listen, metricsListen string
 	store, tokens, oidc   string
 	tlsCert, tlsKey       string
+	gateway, identity     string
 	auditLog              string
 	rate                  int
 	collectEvery, drain   time.Duration
@@ -31,6 +32,8 @@ func (c *config) bind(f *pflag.FlagSet) {
 	f.StringVar(&c.store, "store", "", "keep objects in this `folder or bucket` (s3://, gs:// or azblob://)")
 	f.StringVar(&c.tokens, "tokens", "", "accept the tokens in this `file`, which may change at any time")
 	f.StringVar(&c.oidc, "oidc", "", "accept the OIDC tokens that the rules in this `file` allow")
+	f.StringVar(&c.gateway, "gateway", "", "serve the models in this `file`, whose policy may change at any time")
+	f.StringVar(&c.identity, "identity", "", "the `file` with the gateway's private key")
 	f.StringVar(&c.tlsCert, "tls-cert", "", "serve HTTPS with the certificate chain in this `file`, which may change")
 	f.StringVar(&c.tlsKey, "tls-key", "", "the `file` with that certificate's key")
 	f.StringVar(&c.metricsListen, "metrics-listen", "", "serve /metrics on this `address` instead")
@@ -56,6 +59,8 @@ func (c *config) check() error {
 		return errors.New(`--tokens or --oidc is required; "merkledex-server token add --tokens FILE TENANT" makes a token`)
 	case (c.tlsCert == "") != (c.tlsKey == ""):
 		return errors.New("--tls-cert and --tls-key go together")
+	case (c.gateway == "") != (c.identity == ""):
+		return errors.New(`--gateway and --identity go together; "merkledex-server identity FILE" makes an identity`)
 	case c.rate < 0 || min(c.collectEvery, c.drain) < 0:
 		return errors.New("--rate, --collect-every and --drain cannot be negative")
 	case h.CacheBytes == 0 || min(h.LoanTTL, h.Freshness, h.ViewTTL, h.Retention) <= 0:

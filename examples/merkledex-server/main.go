@@ -1,5 +1,6 @@
 // Command merkledex-server is the reference sync server. It stores sealed index
-// entries in a folder or a bucket, and holds no key. See docs/server.md.
+// entries in a folder or a bucket, and holds no key to them. It can also be a gateway
+// to models. See docs/server.md and docs/inference.md.
 package main
 
 import (
@@ -33,6 +34,6 @@ func newCommand() *cobra.Command {
 		CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
 	}
 	c.bind(root.Flags())
-	root.AddCommand(newTokenCommand())
+	root.AddCommand(newTokenCommand(), newIdentityCommand())
 	return root
 }

@@ -14,6 +14,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/merkledex/merkledex/inference/gateway"
 	"github.com/merkledex/merkledex/sync"
 )
 
@@ -62,6 +63,13 @@ func serve(ctx context.Context, c config, stderr io.Writer) error {
 	}
 	mux := http.NewServeMux()
 	mux.Handle(sync.Path, handler)
+	if c.gateway != "" {
+		models, err := newGateway(ctx, c, auth, m, audit, log)
+		if err != nil {
+			return fmt.Errorf("--gateway: %w", err)
+		}
+		mux.Handle(gateway.Path, models)
+	}
 	mux.Handle("GET /healthz", &health{store: store, log: log})
 
 	ctx, cancel := context.WithCancel(ctx)
