@@ -18,6 +18,7 @@ const (
 	modelIfKnown modelNeed = iota // the built-in one stands in
 	modelIfQuick                  // likewise, after a short try
 	modelAlways                   // wait for it, and fail without it
+	modelAlone                    // likewise, unless another process is waiting
 	modelInName                   // nothing will be embedded
 )
 
@@ -43,13 +44,16 @@ func (a *app) embedder(s settings.Embedding) (embed.Embedder, error) {
 	}
 	switch {
 	case m.need == modelAlways:
-		if err := lazy.Resolve(m.lifetime); err != nil {
-			return nil, err
-		}
+		err = lazy.Resolve(m.lifetime)
+	case m.need == modelAlone:
+		err = lazy.ResolveAlone(m.lifetime)
 	case m.need == modelIfQuick && !lazy.Known():
 		ctx, cancel := context.WithTimeout(m.lifetime, quickModel)
 		defer cancel()
 		_ = lazy.Resolve(ctx) // the note below covers a failure
+	}
+	if err != nil {
+		return nil, err
 	}
 	if m.chosen[s] = nil; lazy.Known() || m.need == modelInName {
 		m.chosen[s], m.inUse = lazy, true

@@ -135,7 +135,7 @@ func (a *app) finishCommand() *cobra.Command {
 		Hidden: true,
 		Args:   arguments(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			a.models.need = modelAlways
+			a.models.need = modelAlone
 			return a.withIndexOf(args[0], func(ix *merkledex.Index) error {
 				status, err := ix.Status(cmd.Context())
 				if err != nil || status.Building || status.Drafted == 0 && (!a.models.inUse || !status.Updated.IsZero()) {

@@ -133,43 +133,61 @@ func (m *Model) cached(kind, file string) string {
 	return filepath.Join(m.folder, kind, m.commit, file)
 }
 
-func (m *Model) download(ctx context.Context, file string) error {
-	url := strings.TrimSuffix(cmp.Or(m.Endpoint, "https://huggingface.co"), "/") + "/" + m.Name + "/resolve/" + cmp.Or(m.commit, m.revision) + "/" + file
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
+func (m *Model) url(file string) string {
+	return strings.TrimSuffix(cmp.Or(m.Endpoint, "https://huggingface.co"), "/") + "/" + m.Name + "/resolve/" + cmp.Or(m.commit, m.revision) + "/" + file
+}
+
+// ask returns only a reply of 200.
+func (m *Model) ask(ctx context.Context, method, file string) (*http.Response, error) {
+	request, err := http.NewRequestWithContext(ctx, method, m.url(file), nil)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if m.Token != "" {
 		request.Header.Set("Authorization", "Bearer "+m.Token) // not sent on to another domain
 	}
 	response, err := http.DefaultClient.Do(request)
+	if err != nil || response.StatusCode == http.StatusOK {
+		return response, err
+	}
+	if response.Body.Close(); response.StatusCode != http.StatusNotFound {
+		return nil, fmt.Errorf("the hub answered %s; the model may be private or misspelt", response.Status)
+	}
+	if m.commit != "" {
+		_ = save(m.cached(".no_exist", file), http.NoBody, "") // without it, the hub is only asked again
+	}
+	return nil, fs.ErrNotExist
+}
+
+func (m *Model) download(ctx context.Context, file string) error {
+	head, err := m.ask(ctx, http.MethodHead, file) // mirrors name the commit only to HEAD
 	if err != nil {
 		return err
 	}
-	defer response.Body.Close()
+	head.Body.Close()
 	var commit, digest string
-	for r := response; r != nil; r = r.Request.Response { // back through the redirects
-		commit, digest = cmp.Or(r.Header.Get("X-Repo-Commit"), commit), cmp.Or(strings.Trim(r.Header.Get("X-Linked-Etag"), `"`), digest)
-	}
-	switch {
-	case response.StatusCode == http.StatusNotFound:
-		if m.commit != "" {
-			_ = save(m.cached(".no_exist", file), http.NoBody, "") // without it, the hub is only asked again
+	for r := head; r != nil; r = r.Request.Response { // back through the redirects
+		if named := r.Header.Get("X-Repo-Commit"); named != "" {
+			commit, digest = named, strings.Trim(cmp.Or(r.Header.Get("X-Linked-Etag"), r.Header.Get("Etag")), `"`)
 		}
-		return fs.ErrNotExist
-	case response.StatusCode != http.StatusOK:
-		return fmt.Errorf("the hub answered %s; the model may be private or misspelt", response.Status)
-	case m.commit == "" && !isHex(commit, 40):
-		return errors.New("the hub's reply names no commit")
-	case m.commit == "":
+	}
+	if m.commit == "" {
+		if !isHex(commit, 40) {
+			return errors.New("the hub's reply names no commit")
+		}
 		if err := save(filepath.Join(m.folder, "refs", m.revision), strings.NewReader(commit), ""); err != nil {
 			return err
 		}
 		m.commit = commit
 	}
 	if m.Downloading != nil {
-		m.Downloading(url)
+		m.Downloading(m.url(file))
 	}
+	response, err := m.ask(ctx, http.MethodGet, file)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
 	return save(m.cached("snapshots", file), response.Body, digest)
 }
 

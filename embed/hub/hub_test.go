@@ -21,7 +21,7 @@ func TestDownloadsOnce(t *testing.T) {
 		case "good", "damaged":
 			w.Header().Set("X-Repo-Commit", commit)
 			w.Header().Set("X-Linked-Etag", fmt.Sprintf(`"%x"`, sha256.Sum256([]byte("weights"))))
-			http.Redirect(w, r, map[bool]string{true: "/blob", false: "/junk"}[r.URL.Path == "/owner/name/resolve/main/good"], http.StatusFound)
+			http.Redirect(w, r, map[bool]string{true: "/blob", false: "/junk"}[path.Base(r.URL.Path) == "good"], http.StatusFound)
 		case "junk":
 			fmt.Fprint(w, "weigh")
 		default:

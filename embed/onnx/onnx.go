@@ -39,8 +39,9 @@ const (
 type Options struct {
 	// Hub says where a model that is not a folder comes from.
 	Hub hub.Options
-	// Library is the path of ONNX Runtime's shared library. By default the system
-	// looks for it. A process keeps the first that it loads.
+	// Library is the path of ONNX Runtime's shared library. The default is the
+	// system's on Linux, Homebrew's on macOS and beside the program on Windows. A
+	// process keeps the first that it loads.
 	Library string
 	// Device is by default CUDA if that works, or else the CPU.
 	Device Device

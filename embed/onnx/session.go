@@ -6,6 +6,8 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"runtime"
 	"sync"
 
@@ -21,12 +23,24 @@ func loadRuntime(library string) error {
 	if ort.IsInitialized() {
 		return nil
 	}
-	usual := map[string]string{"darwin": "libonnxruntime.dylib", "windows": "onnxruntime.dll"}[runtime.GOOS]
-	ort.SetSharedLibraryPath(cmp.Or(library, usual, "libonnxruntime.so"))
+	ort.SetSharedLibraryPath(cmp.Or(library, usualLibrary()))
 	if err := ort.InitializeEnvironment(ort.WithLogLevelFatal()); err != nil {
 		return fmt.Errorf("%w: %w", ErrNoRuntime, err)
 	}
 	return ort.DisableTelemetry()
+}
+
+// usualLibrary is a whole path where a bare name would be sought in the working
+// folder, which may be somebody else's repository.
+func usualLibrary() string {
+	switch runtime.GOOS {
+	case "darwin":
+		return "/opt/homebrew/lib/libonnxruntime.dylib"
+	case "windows":
+		program, _ := os.Executable()
+		return filepath.Dir(program) + `\onnxruntime.dll`
+	}
+	return "libonnxruntime.so"
 }
 
 type session struct {

@@ -1,6 +1,7 @@
 package embedders
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -66,6 +67,19 @@ func (l *Lazy) Resolve(ctx context.Context) error {
 		l.model, l.known = client.Model(), true
 	}
 	return err
+}
+
+// ResolveAlone is [Lazy.Resolve], but fails at once if another process is at it. A
+// silent server or a long download thus gathers no crowd of them.
+func (l *Lazy) ResolveAlone(ctx context.Context) error {
+	if !l.known {
+		release, err := l.store.ClaimModel(l.identity())
+		if release == nil {
+			return cmp.Or(err, errors.New("another process is waiting for the model"))
+		}
+		defer release()
+	}
+	return l.Resolve(ctx)
 }
 
 func (l *Lazy) load(ctx context.Context) (*embed.Client, error) {

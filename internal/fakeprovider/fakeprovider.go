@@ -26,8 +26,6 @@ type Call struct {
 
 // A Provider is an [http.Handler]. Set its fields before it serves.
 type Provider struct {
-	// Dimensions shortens the vectors.
-	Dimensions int
 	// Intercept, if set, sees each call first, and reports whether it has dealt with it.
 	Intercept func(http.ResponseWriter, Call) bool
 
@@ -78,8 +76,7 @@ func (p *Provider) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	p.paid = append(p.paid, texts...)
 	p.mu.Unlock()
 	items := make([]map[string]any, len(vectors))
-	for i, vector := range vectors {
-		vectors[i] = vector[:cmp.Or(p.Dimensions, len(vector))]
+	for i := range vectors {
 		if items[i] = map[string]any{"index": i, "embedding": vectors[i]}; request.Format == "base64" {
 			items[i]["embedding"], _ = binary.Append(nil, binary.LittleEndian, vectors[i])
 		} else if request.Requests != nil {

@@ -105,7 +105,7 @@ var forms = [...]form{
 	{"sk-", 20, "_-"}, {"pa-", 40, "_-"}, {"gsk_", 40, ""}, {"xai-", 40, ""}, {"hvs.", 24, "_-"}, {"dop_v1_", 60, ""},
 	{"sk_live_", 16, ""}, {"sk_test_", 16, ""}, {"rk_live_", 16, ""}, {"whsec_", 24, "+/="}, {"shpat_", 32, ""},
 	{"xoxb-", 20, "-"}, {"xoxp-", 20, "-"}, {"xoxa-", 20, "-"}, {"xoxs-", 20, "-"}, {"xapp-", 20, "-"},
-	{"hooks.slack.com/services/", 30, "/"}, {"eyJ", 40, "_-."},
+	{"hooks.slack.com/services/", 30, "/"}, {"eyJ", 40, "_-."}, {"mdx-key-1-", 40, "_-"}, {"mdx-token-1-", 20, "_-"},
 }
 
 func (m *masker) tokens() {

@@ -7,6 +7,8 @@ import (
 	"os"
 	"slices"
 	"strings"
+
+	"github.com/gofrs/flock"
 )
 
 const modelFolder = "models"
@@ -42,6 +44,19 @@ func (s *Store) RememberModel(settings string, m Model) error {
 		return err
 	}
 	return s.write(s.modelPath(settings), data, updateRoom)
+}
+
+// ClaimModel takes the right to find out what these settings mean. If another process
+// has it, release is nil.
+func (s *Store) ClaimModel(settings string) (release func(), err error) {
+	if err := os.MkdirAll(s.path(modelFolder), 0o700); err != nil {
+		return nil, err
+	}
+	lock := flock.New(s.modelPath(settings) + lockSuffix)
+	if locked, err := lock.TryLock(); !locked {
+		return nil, err
+	}
+	return func() { _ = lock.Close() }, nil
 }
 
 // Indexed reports whether the folder has an index under any model.

@@ -111,8 +111,8 @@ func (e *Endpoint) failure(status int, header http.Header, body string) error {
 	case status == http.StatusPaymentRequired, limited && says("insufficient_quota", "credit_balance", "spend_limit", "perday"):
 		return fmt.Errorf("%w: %w", embed.ErrQuota, err)
 	case status == http.StatusRequestEntityTooLarge, limited && says("request too large"),
-		refused && says("too large", "too long", "too many", "context length", "context size", "context window", "batch size",
-			"maximum input length", "max allowed tokens", "tokens per request", "must have less than", "in one batch", "exceeds the max"):
+		refused && says("too large", "too long", "too many tokens", "too many inputs", "context length", "context size", "context window",
+			"batch size", "maximum input length", "max allowed tokens", "tokens per request", "must have less than", "in one batch", "exceeds the max"):
 		return fmt.Errorf("%w: %w", embed.ErrTooLarge, err)
 	case limited, status == http.StatusRequestTimeout, status == http.StatusConflict, status >= 500 && status != http.StatusNotImplemented:
 		return &embed.RetryError{Err: err, RateLimited: limited, After: retryAfter(header, body)}
