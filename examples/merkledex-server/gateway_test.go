@@ -96,7 +96,8 @@ func TestSyncWorksUnderAFloodedGateway(t *testing.T) {
 		"models": {"chat": [{"model": "ollama:m", "url": %q}]}}`, inferencetest.NewServer(t).URL))
 	s := start(t, append(flags, "--rate", "4")...)
 	token := s.token("add", "acme")
-	b := must(gateway.NewClient(s.url, gateway.ClientOptions{Token: token})).Backend("chat")
+	client := &http.Client{Transport: &http.Transport{DisableKeepAlives: true}} // spare connections would delay the shutdown
+	b := must(gateway.NewClient(s.url, gateway.ClientOptions{Token: token, HTTPClient: client})).Backend("chat")
 	ctx, cancel := context.WithCancel(t.Context())
 	var flood gosync.WaitGroup
 	defer flood.Wait()

@@ -193,7 +193,7 @@ func (c *Client) do(ctx context.Context, method, path string, header http.Header
 	token := c.options.Token
 	if c.options.TokenSource != nil {
 		if token, err = c.options.TokenSource(ctx); err != nil {
-			return nil, inference.Errorf(inference.ErrDenied, "%v", err)
+			return nil, inference.Errorf(inference.ErrDenied, "the token: %v", err)
 		}
 	}
 	request.Header = header

@@ -20,4 +20,7 @@ until grep -q 'Listening on' "$work/log"; do
 	sleep 0.2
 done
 ollama create test >"$work/created" 2>&1 || { cat "$work/created" >&2 && exit 1; }
-mv "$(find "$OLLAMA_MODELS/blobs" -size +100M)" "$out"
+for blob in $(find "$OLLAMA_MODELS/blobs" -size +100M); do
+	if cmp -s -n 4 "$blob" <(echo GGUF); then mv "$blob" "$out"; fi
+done
+test -s "$out"

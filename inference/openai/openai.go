@@ -92,16 +92,8 @@ func (b *backend) Generate(ctx context.Context, r *inference.Request) iter.Seq2[
 // A chunk has the few fields that are needed. The SDK's own type records every field
 // that it meets, which a gateway cannot afford for each token.
 type chunk struct {
-	Choices []struct {
-		Text  string `json:"text"`
-		Delta struct {
-			Content   string     `json:"content"`
-			Refusal   string     `json:"refusal"`
-			ToolCalls []toolCall `json:"tool_calls"`
-		} `json:"delta"`
-		Reason string `json:"finish_reason"`
-	} `json:"choices"`
-	Usage *struct {
+	Choices []choice `json:"choices"`
+	Usage   *struct {
 		Input   int `json:"prompt_tokens"`
 		Output  int `json:"completion_tokens"`
 		Details struct {
@@ -111,8 +103,18 @@ type chunk struct {
 	Error any `json:"error"`
 }
 
+type choice struct {
+	Text  string `json:"text"`
+	Delta struct {
+		Content   string     `json:"content"`
+		Refusal   string     `json:"refusal"`
+		ToolCalls []toolCall `json:"tool_calls"`
+	} `json:"delta"`
+	Reason string `json:"finish_reason"`
+}
+
 func read(data []byte, a *provider.Answer) error {
-	var c chunk
+	c := chunk{Choices: make([]choice, 0, 1)} // or the decoder makes room for ten
 	if err := provider.Unmarshal(data, &c); err != nil {
 		return fmt.Errorf("a chunk of the answer is malformed: %w", err)
 	}
