@@ -33,7 +33,7 @@ type call struct {
 }
 
 func (c *call) answer(ctx context.Context, sealed []byte, caller router.Caller) error {
-	plain, err := c.identity.Open(purpose, sealed)
+	plain, err := c.sessions.open(sealed)
 	if err != nil {
 		return errStaleKey
 	}
@@ -118,7 +118,8 @@ func (c *call) report(a router.Attempt) {
 
 func (c *call) send(kind byte, contents []byte) error {
 	_ = c.control.SetWriteDeadline(time.Now().Add(stallTimeout)) // not every writer has deadlines
-	return c.frames.write(c.w, kind, contents)
+	_, err := c.w.Write(c.frames.seal(kind, contents))
+	return err
 }
 
 func (c *call) sendJSON(kind byte, value any) error {

@@ -5,8 +5,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"crypto/rand"
-	"crypto/tls"
 	"crypto/x509"
 	"errors"
 	"fmt"
@@ -44,9 +42,9 @@ type ClientOptions struct {
 // A Client calls a gateway. It is safe for concurrent use. Like any backend it does not
 // retry: a router over it does.
 type Client struct {
-	base      string
-	options   ClientOptions
-	recipient atomic.Pointer[crypto.Recipient]
+	base    string
+	options ClientOptions
+	session atomic.Pointer[session]
 }
 
 // NewClient returns a client for the server at a URL. It does no I/O. It refuses plain
@@ -61,12 +59,9 @@ func NewClient(server string, o ClientOptions) (*Client, error) {
 		return nil, fmt.Errorf("gateway: %s needs https://, as only loopback may be plain HTTP", u.Host)
 	}
 	if o.HTTPClient == nil {
-		o.HTTPClient = provider.Client(nil)
-		o.HTTPClient.Transport.(*http.Transport).TLSClientConfig = &tls.Config{RootCAs: o.RootCAs}
+		o.HTTPClient = provider.NewClient(o.RootCAs)
 	}
-	c := &Client{base: base + Path[1:], options: o}
-	c.recipient.Store(o.Recipient)
-	return c, nil
+	return &Client{base: base + Path[1:], options: o}, nil
 }
 
 // Backend returns the gateway's model of a name.
@@ -116,8 +111,7 @@ const (
 
 // call sends an envelope, and gives each frame of the answer to take.
 func (c *Client) call(ctx context.Context, feature inference.Feature, e *envelope, take func(kind byte, contents []byte) (step, error)) error {
-	e.ReplyKey = make([]byte, 32)
-	rand.Read(e.ReplyKey)
+	e.ReplyKey = newKey()
 	frames, err := newFramer(e.ReplyKey)
 	if err != nil {
 		return err
@@ -128,7 +122,7 @@ func (c *Client) call(ctx context.Context, feature inference.Feature, e *envelop
 	}
 	body, err := c.post(ctx, feature, e.Model, plain)
 	if errors.Is(err, errStaleKey) && c.options.Recipient == nil {
-		c.recipient.Store(nil)
+		c.session.Store(nil)
 		body, err = c.post(ctx, feature, e.Model, plain)
 	}
 	if err != nil {
@@ -153,8 +147,13 @@ func (c *Client) call(ctx context.Context, feature inference.Feature, e *envelop
 	return nil
 }
 
-func (c *Client) post(ctx context.Context, feature inference.Feature, model string, plain []byte) (io.ReadCloser, error) {
-	recipient := c.recipient.Load()
+func (c *Client) currentSession(ctx context.Context) (*session, error) {
+	recipient := c.options.Recipient
+	if s := c.session.Load(); s != nil && time.Since(s.made) < sessionLife {
+		return s, nil
+	} else if s != nil {
+		recipient = s.recipient
+	}
 	if recipient == nil {
 		text, err := c.get(ctx, "key", "")
 		if err != nil {
@@ -163,12 +162,21 @@ func (c *Client) post(ctx context.Context, feature inference.Feature, model stri
 		if recipient, err = crypto.ParseRecipient(string(text)); err != nil {
 			return nil, fmt.Errorf("the gateway's key: %w", err)
 		}
-		c.recipient.Store(recipient)
 	}
-	sealed, err := recipient.Seal(purpose, plain)
+	s, err := newSession(recipient)
+	if err == nil {
+		c.session.Store(s)
+	}
+	return s, err
+}
+
+func (c *Client) post(ctx context.Context, feature inference.Feature, model string, plain []byte) (io.ReadCloser, error) {
+	s, err := c.currentSession(ctx)
 	if err != nil {
 		return nil, err
-	} else if len(sealed) > MaxRequestBytes {
+	}
+	sealed := s.seal(plain)
+	if len(sealed) > MaxRequestBytes {
 		return nil, errTooLarge()
 	}
 	return c.do(ctx, http.MethodPost, "call", http.Header{modelHeader: {model}, featureHeader: {string(feature)}}, sealed)

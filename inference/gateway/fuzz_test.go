@@ -20,7 +20,7 @@ func FuzzFrames(f *testing.F) {
 		out, _ := newFramer(make([]byte, 32))
 		in, _ := newFramer(make([]byte, 32))
 		var wire bytes.Buffer
-		_ = out.write(&wire, textFrame, data)
+		wire.Write(out.seal(textFrame, data))
 		wire.Write(data)
 		if kind, got, err := in.read(&wire); err != nil || kind != textFrame || !bytes.Equal(got, data) {
 			t.Fatalf("got %c %q, %v", kind, got, err)
@@ -47,8 +47,12 @@ func FuzzSealedRequests(f *testing.F) {
 	identity, code := crypto.NewIdentity(), ""
 	h, _ := NewHandler(identity, func(*http.Request) (Caller, error) { return Caller{}, nil }, map[string]*router.Router{"m": model},
 		HandlerOptions{Observe: func(e Event) { code = e.Code }})
+	session, _ := newSession(identity.Recipient())
 	f.Fuzz(func(t *testing.T, plain []byte) {
-		sealed, _ := identity.Recipient().Seal(purpose, plain)
+		if _, err := h.sessions.open(plain); err == nil {
+			t.Error("junk opened")
+		}
+		sealed := session.seal(plain)
 		r := httptest.NewRequest(http.MethodPost, Path+"call", bytes.NewReader(sealed))
 		r.Header = http.Header{modelHeader: {"m"}, featureHeader: {"chat"}}
 		if h.ServeHTTP(httptest.NewRecorder(), r); code != "ok" && code != "invalid" && code != "unsupported" {

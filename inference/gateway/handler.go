@@ -68,7 +68,7 @@ type Attempt struct {
 
 // A Handler is a gateway. Mount it at [Path].
 type Handler struct {
-	identity     *crypto.Identity
+	sessions     *sessions
 	authenticate Authenticator
 	models       map[string]*router.Router
 	options      HandlerOptions
@@ -89,7 +89,7 @@ func NewHandler(identity *crypto.Identity, auth Authenticator, models map[string
 	if o.Policy == nil {
 		o.Policy = func() *Policy { return &Policy{} }
 	}
-	h := &Handler{identity, auth, maps.Clone(models), o, controller, map[inference.Feature]*memory{}}
+	h := &Handler{&sessions{identity: identity}, auth, maps.Clone(models), o, controller, map[inference.Feature]*memory{}}
 	for _, feature := range [...]inference.Feature{inference.Tab, inference.Chat, inference.Index} {
 		h.memory[feature] = &memory{free: cmp.Or(o.MemoryBytes, 256<<20), byTenant: map[string]int64{}}
 	}
@@ -103,7 +103,7 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	var err error
 	switch r.Method + " " + strings.TrimPrefix(r.URL.Path, Path) {
 	case "GET key":
-		_, _ = io.WriteString(w, h.identity.Recipient().String()) // public, and the caller's loss if it fails
+		_, _ = io.WriteString(w, h.sessions.identity.Recipient().String()) // public, and the caller's loss if it fails
 		return
 	case "GET embedder":
 		if err = c.identify(r); err == nil {

@@ -58,8 +58,10 @@ func TestAModelMayPause(t *testing.T) {
 			defer server.Close()
 			client := &http.Client{Transport: &http.Transport{Protocols: &protocols, DialContext: listener.dial}}
 			b := must(gateway.NewClient("http://localhost", gateway.ClientOptions{HTTPClient: client})).Backend("m")
-			if got, err := inference.Collect(b.Generate(t.Context(), inferencetest.Ask("hi"))); err != nil || got.Text != "ab" {
-				t.Errorf("HTTP/2 %v: got %+v, %v", http2, got, err)
+			for range 2 { // the second needs a new session
+				if got, err := inference.Collect(b.Generate(t.Context(), inferencetest.Ask("hi"))); err != nil || got.Text != "ab" {
+					t.Errorf("HTTP/2 %v: got %+v, %v", http2, got, err)
+				}
 			}
 		})
 	}

@@ -13,6 +13,7 @@ import (
 	"errors"
 	"io"
 	"math"
+	"math/bits"
 	"slices"
 
 	"github.com/merkledex/merkledex/embed"
@@ -26,7 +27,7 @@ const Path = "/merkledex.gateway.v1/"
 const MaxRequestBytes = 16 << 20
 
 const (
-	purpose = "gateway request"
+	purpose = "gateway session"
 
 	modelHeader   = "Merkledex-Model"
 	featureHeader = "Merkledex-Feature"
@@ -75,13 +76,14 @@ type failure struct {
 
 // The first byte of a frame's contents says what follows.
 const (
+	requestFrame = 'r' // an envelope, in JSON
 	textFrame    = 't' // text
 	eventFrame   = 'e' // any other event, in JSON
 	failureFrame = 'f' // a failure, in JSON
 	vectorsFrame = 'v' // for each vector, a uint32 length and that many float32s
 )
 
-// A framer seals or opens the frames of one answer. A frame is a uint32 length, then
+// A framer seals or opens the frames of one request or answer. A frame is a uint32 length, then
 // AES-256-GCM of its contents, bound to its place in the stream. Nonces are random, since
 // a replayed request is answered under the same key.
 type framer struct {
@@ -90,15 +92,19 @@ type framer struct {
 	plain, sealed []byte
 }
 
-func newFramer(key []byte) (*framer, error) {
+func newAEAD(key []byte) (cipher.AEAD, error) {
 	if len(key) != 32 {
-		return nil, errors.New("the reply key must have 32 bytes")
+		return nil, errors.New("a key must have 32 bytes")
 	}
 	block, err := aes.NewCipher(key)
 	if err != nil {
 		return nil, err
 	}
-	aead, err := cipher.NewGCMWithRandomNonce(block)
+	return cipher.NewGCMWithRandomNonce(block)
+}
+
+func newFramer(key []byte) (*framer, error) {
+	aead, err := newAEAD(key)
 	return &framer{aead: aead}, err
 }
 
@@ -106,17 +112,17 @@ func (f *framer) advance() {
 	binary.LittleEndian.PutUint64(f.place[:], binary.LittleEndian.Uint64(f.place[:])+1)
 }
 
-// textBlock hides the lengths of tokens, from which much of a text can be guessed.
-const textBlock = 32
-
-func (f *framer) write(w io.Writer, kind byte, contents []byte) error {
-	f.plain = append(append(append(f.plain[:0], kind), contents...), 0x80)
-	f.plain = append(f.plain, make([]byte, -len(f.plain)&(textBlock-1))...)
-	f.sealed = binary.LittleEndian.AppendUint32(f.sealed[:0], uint32(len(f.plain)+f.aead.Overhead()))
+// seal returns a frame that is good until the next call. It pads with 0x80 and zeros, to
+// 32 bytes or by up to a sixteenth, because the lengths of tokens give away much of a text.
+func (f *framer) seal(kind byte, contents []byte) []byte {
+	block := 1 << max(5, bits.Len(uint(len(contents)))-5)
+	n := (len(contents) + 2 + block - 1) &^ (block - 1)
+	f.plain = append(append(append(slices.Grow(f.plain[:0], n), kind), contents...), 0x80)
+	f.plain = append(f.plain, make([]byte, n-len(f.plain))...)
+	f.sealed = binary.LittleEndian.AppendUint32(f.sealed[:0], uint32(n+f.aead.Overhead()))
 	f.sealed = f.aead.Seal(f.sealed, nil, f.plain, f.place[:])
 	f.advance()
-	_, err := w.Write(f.sealed)
-	return err
+	return f.sealed
 }
 
 var errBadFrame = errors.New("the answer was damaged on its way")
@@ -135,7 +141,12 @@ func (f *framer) read(r io.Reader) (kind byte, contents []byte, err error) {
 	if _, err := io.ReadFull(r, f.sealed); err != nil {
 		return 0, nil, err
 	}
-	f.plain, err = f.aead.Open(f.plain[:0], nil, f.sealed, f.place[:])
+	return f.open(f.sealed)
+}
+
+// open takes a frame without its length.
+func (f *framer) open(sealed []byte) (kind byte, contents []byte, err error) {
+	f.plain, err = f.aead.Open(f.plain[:0], nil, sealed, f.place[:])
 	f.advance()
 	end := len(f.plain) - 1
 	for end > 0 && f.plain[end] == 0 {

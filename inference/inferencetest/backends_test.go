@@ -1,7 +1,14 @@
 package inferencetest_test
 
 import (
+	"bytes"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	neturl "net/url"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/aws/aws-sdk-go-v2/credentials"
@@ -87,6 +94,26 @@ func TestWhatIsSent(t *testing.T) {
 		for _, want := range append(c.want, "-from-the-environment") {
 			if text, absent := strings.CutPrefix(want, "-"); strings.Contains(sent, text) == absent {
 				t.Errorf("%s: want %s in\n%s", c.backend, want, sent)
+			}
+		}
+	}
+}
+
+func TestAConnectionThatWasClosedIsReplaced(t *testing.T) {
+	proxy := httputil.NewSingleHostReverseProxy(must(neturl.Parse(inferencetest.NewServer(t).URL)))
+	var used sync.Map
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		r.Body = io.NopCloser(bytes.NewReader(must(io.ReadAll(r.Body))))
+		if _, again := used.LoadOrStore(r.RemoteAddr, true); again {
+			panic(http.ErrAbortHandler)
+		}
+		proxy.ServeHTTP(w, r)
+	}))
+	defer server.Close()
+	for name, b := range backends(t, server.URL) {
+		for range 3 {
+			if _, err := inference.Collect(b.Generate(t.Context(), inferencetest.Ask("hi"))); err != nil {
+				t.Errorf("%s: %v", name, err)
 			}
 		}
 	}

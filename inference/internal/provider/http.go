@@ -5,9 +5,12 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"crypto/tls"
+	"crypto/x509"
 	"encoding/json"
 	"fmt"
 	"io"
+	"maps"
 	"net"
 	"net/http"
 	"net/url"
@@ -17,21 +20,37 @@ import (
 	"github.com/merkledex/merkledex/inference"
 )
 
-// Client returns given, or if that is nil a client that keeps many connections open
-// and follows no redirect, which could take a key and a prompt elsewhere.
+// Client returns given, or a new client if that is nil.
 func Client(given *http.Client) *http.Client {
 	if given != nil {
 		return given
 	}
+	return NewClient(nil)
+}
+
+// NewClient returns a client that keeps many connections open and follows no redirect,
+// which could take a key and a prompt elsewhere. Nil roots are the system's.
+func NewClient(roots *x509.CertPool) *http.Client {
 	return &http.Client{
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-		Transport: &http.Transport{
+		Transport: redialer{&http.Transport{
 			Proxy: http.ProxyFromEnvironment, DialContext: (&net.Dialer{Timeout: 5 * time.Second}).DialContext,
 			TLSHandshakeTimeout: 10 * time.Second, IdleConnTimeout: 50 * time.Second, MaxIdleConnsPerHost: 1024,
 			ForceAttemptHTTP2: true, HTTP2: &http.HTTP2Config{SendPingTimeout: 30 * time.Second},
-			DisableCompression: true, WriteBufferSize: 16 << 10,
-		},
+			DisableCompression: true, WriteBufferSize: 16 << 10, TLSClientConfig: &tls.Config{RootCAs: roots},
+		}},
 	}
+}
+
+// A redialer sends a request again if a connection that was kept open turns out to be
+// closed, as llama.cpp's often are just after a stream.
+type redialer struct{ *http.Transport }
+
+func (t redialer) RoundTrip(r *http.Request) (*http.Response, error) {
+	marked := *r
+	marked.Header = maps.Clone(r.Header)
+	marked.Header["X-Idempotency-Key"] = nil // which tells net/http that it may, and is not sent
+	return t.Transport.RoundTrip(&marked)
 }
 
 // BaseURL checks a server's address and returns it with a slash at the end.
