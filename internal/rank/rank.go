@@ -12,9 +12,11 @@ package rank
 
 import (
 	"sync"
+	"sync/atomic"
 
 	"github.com/merkledex/merkledex/internal/blockfile"
 	"github.com/merkledex/merkledex/internal/paths"
+	"github.com/merkledex/merkledex/internal/vec"
 	"github.com/merkledex/merkledex/internal/view"
 	"github.com/merkledex/merkledex/internal/wordvec"
 )
@@ -97,6 +99,7 @@ type scratch struct {
 	files   []tally
 	touched []int32 // the files with a tally
 	groups  []group
+	nearest []vec.Shortlist // by worker
 
 	poolRows, poolCounts []uint32
 	values               wordValues
@@ -114,10 +117,22 @@ type tally struct {
 	touched               bool
 }
 
-var scratches = sync.Pool{New: func() any { return new(scratch) }}
+// A pool alone loses its scratch whenever the caller has moved to another core,
+// which a search mostly does, so one is kept aside.
+var (
+	spare     atomic.Pointer[scratch]
+	scratches = sync.Pool{New: func() any { return new(scratch) }}
+)
+
+func takeScratch() *scratch {
+	if s := spare.Swap(nil); s != nil {
+		return s
+	}
+	return scratches.Get().(*scratch)
+}
 
 func newSearch(v *view.View, r Request) *search {
-	s := &search{Request: r, scratch: scratches.Get().(*scratch), view: v, live: v.Live(), roles: v.Roles(), words: wordvec.Builtin()}
+	s := &search{Request: r, scratch: takeScratch(), view: v, live: v.Live(), roles: v.Roles(), words: wordvec.Builtin()}
 	rows := 0
 	for _, part := range s.live.Parts {
 		s.rowBase, rows = append(s.rowBase, rows), rows+part.Segment.Rows()
@@ -162,7 +177,9 @@ func (s *search) release() {
 		}
 	}
 	s.touched, s.groups = s.touched[:0], s.groups[:0]
-	scratches.Put(s.scratch)
+	if !spare.CompareAndSwap(nil, s.scratch) {
+		scratches.Put(s.scratch)
+	}
 }
 
 func (s *search) tally(file int32) *tally {

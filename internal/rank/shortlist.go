@@ -187,7 +187,11 @@ func (s *search) nearestFiles() ([]int32, error) {
 // scanCodes returns about n rows whose sign bits agree best with the query.
 func (s *search) scanCodes(n int) ([]vec.Candidate, error) {
 	query := vec.NewQuery(s.vector.values)
-	lists := make([]vec.Shortlist, max(min(s.Workers, s.live.Rows/(8*parallelRows)), 1))
+	workers := max(min(s.Workers, s.live.Rows/(8*parallelRows)), 1)
+	if len(s.nearest) < workers {
+		s.nearest = make([]vec.Shortlist, workers)
+	}
+	lists := s.nearest[:workers]
 	for i := range lists {
 		lists[i].Reset(n)
 	}
