@@ -7,10 +7,10 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 
 	"github.com/merkledex/merkledex/internal/blockfile"
+	"github.com/merkledex/merkledex/internal/durable"
 	"github.com/merkledex/merkledex/internal/vec"
 )
 
@@ -125,21 +125,7 @@ func replaceFile(path string, data []byte) error {
 	if err != nil {
 		return err
 	}
-	_, err = file.Write(data)
-	if err = errors.Join(err, file.Sync(), file.Close()); err == nil {
-		err = os.Rename(file.Name(), path)
-	}
-	if err != nil {
-		return errors.Join(err, os.Remove(file.Name()))
-	}
-	if runtime.GOOS == "windows" {
-		return nil // it cannot flush a folder
-	}
-	folder, err := os.Open(filepath.Dir(path))
-	if err != nil {
-		return err
-	}
-	return errors.Join(folder.Sync(), folder.Close())
+	return durable.Replace(path, file, data, nil)
 }
 
 // Open maps a file that [Index.Save] wrote, and checks all of it. The file sets

@@ -13,9 +13,9 @@ import (
 const (
 	// A worker ends a segment when its builder holds this much. That bounds both
 	// memory and what a killed process loses.
-	builderBytes = 12 << 20
+	builderBytes = 8 << 20
 	// A draft's first segment is smaller, so that searches soon see something.
-	firstDraftBytes = 4 << 20
+	firstDraftBytes = 3 << 20
 	// A smaller segment stays in memory until the view is saved, since a saved
 	// file should be searchable without waiting for the disk.
 	storedSegmentBytes = 1 << 20

@@ -138,19 +138,7 @@ func (h History) load() (*HistoryManifest, error) {
 }
 
 func openHistory(path string) (file *blockfile.File, summary historySummary, err error) {
-	if file, err = openReplaceable(historyFormat, path); err != nil {
-		return nil, summary, err
-	}
-	err = blockfile.Guard(func() error {
-		if err := json.Unmarshal(blockfile.Section[byte](file, summarySection).All(), &summary); err != nil {
-			blockfile.Fail("summary: %v", err)
-		}
-		summary.Root = string(blockfile.Section[byte](file, rootSection).All())
-		return nil
-	})
-	if err != nil {
-		file.Close()
-	}
+	file, err = openSummarised(historyFormat, path, &summary, &summary.Root)
 	return file, summary, err
 }
 

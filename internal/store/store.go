@@ -25,6 +25,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"github.com/merkledex/merkledex/internal/durable"
 	"github.com/merkledex/merkledex/internal/segment"
 )
 
@@ -128,7 +129,7 @@ const updateRoom = 2
 func (s *Store) errLimit() error { return fmt.Errorf("%w of %d bytes", ErrDiskLimit, s.limit) }
 
 // write puts data at path atomically and durably, within room times the limit.
-func (s *Store) write(path string, data []byte, room int64) (err error) {
+func (s *Store) write(path string, data []byte, room int64) error {
 	if s.limit > 0 && s.Size()+int64(len(data)) > room*s.limit {
 		return s.errLimit()
 	}
@@ -136,32 +137,7 @@ func (s *Store) write(path string, data []byte, room int64) (err error) {
 	if err != nil {
 		return err
 	}
-	defer func() {
-		if err != nil {
-			file.Close()
-			os.Remove(file.Name())
-		}
-	}()
-	for _, step := range []struct {
-		name string
-		run  func() error
-	}{
-		{"write", func() error { _, err := file.Write(data); return err }},
-		{"sync", file.Sync},
-		{"close", file.Close},
-		{"rename", func() error { return replace(file.Name(), path) }},
-		{"sync folder", func() error { return syncFolder(filepath.Dir(path)) }},
-	} {
-		if s.BeforeStep != nil {
-			if err := s.BeforeStep(step.name); err != nil {
-				return err
-			}
-		}
-		if err := step.run(); err != nil {
-			return err
-		}
-	}
-	return nil
+	return durable.Replace(path, file, data, s.BeforeStep)
 }
 
 // Size returns the bytes in all segments and manifests.

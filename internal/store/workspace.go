@@ -186,21 +186,28 @@ func (w *Workspace) load() (*Manifest, error) {
 }
 
 func openManifest(path string) (file *blockfile.File, summary Summary, err error) {
-	if file, err = openReplaceable(manifestFormat, path); err != nil {
-		return nil, summary, err
+	file, err = openSummarised(manifestFormat, path, &summary, &summary.Root)
+	return file, summary, err
+}
+
+// openSummarised opens a file whose first sections are a summary and a root.
+func openSummarised(format blockfile.Format, path string, summary any, root *string) (*blockfile.File, error) {
+	file, err := openReplaceable(format, path)
+	if err != nil {
+		return nil, err
 	}
 	err = blockfile.Guard(func() error {
-		if err := json.Unmarshal(blockfile.Section[byte](file, summarySection).All(), &summary); err != nil {
+		if err := json.Unmarshal(blockfile.Section[byte](file, summarySection).All(), summary); err != nil {
 			blockfile.Fail("summary: %v", err)
 		}
-		summary.Root = string(blockfile.Section[byte](file, rootSection).All())
+		*root = string(blockfile.Section[byte](file, rootSection).All())
 		return nil
 	})
 	if err != nil {
 		file.Close()
-		return nil, summary, err
+		return nil, err
 	}
-	return file, summary, nil
+	return file, nil
 }
 
 func readSummary(path string) (Summary, error) {

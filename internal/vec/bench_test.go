@@ -21,7 +21,7 @@ func BenchmarkScan(b *testing.B) {
 			var s Shortlist
 			for i := 0; b.Loop(); i++ {
 				s.Reset(n)
-				s.scan(k, queries[i%len(queries)], 0, codes, benchRows, nil, nil)
+				s.scan(k, queries[i%len(queries)], 0, codes, benchRows, nil)
 				s.Candidates()
 			}
 		})

@@ -44,7 +44,7 @@ func TestKernelsStayWithinTheirSlices(t *testing.T) {
 			}
 			var s Shortlist
 			s.Reset(1)
-			s.scan(k, q, 0, codes, rows, nil, nil)
+			s.scan(k, q, 0, codes, rows, nil)
 			if !slices.Contains(s.Candidates(), Candidate{0, rows - 1, referenceScore(q, last)}) {
 				t.Errorf("%v, %d dimensions: the query's own row is not in %v", k, dims, s.Candidates())
 			}

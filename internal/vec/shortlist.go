@@ -35,16 +35,10 @@ func (s *Shortlist) Reset(n int) {
 // Scan offers s the first rows of codes, labelled with source. Unless live is
 // nil, row r takes part only if bit r%64 of live[r/64] is set.
 func (s *Shortlist) Scan(q *Query, source int, codes []byte, rows int, live []uint64) {
-	s.scan(active, q, source, codes, rows, live, nil)
+	s.scan(active, q, source, codes, rows, live)
 }
 
-// ScanFunc is like Scan, but a row must also pass accept, unless that is nil.
-// It asks only about rows that score well enough, which are usually few.
-func (s *Shortlist) ScanFunc(q *Query, source int, codes []byte, rows int, live []uint64, accept func(row int) bool) {
-	s.scan(active, q, source, codes, rows, live, accept)
-}
-
-func (s *Shortlist) scan(k kernel, q *Query, source int, codes []byte, rows int, live []uint64, accept func(int) bool) {
+func (s *Shortlist) scan(k kernel, q *Query, source int, codes []byte, rows int, live []uint64) {
 	blocks, blockBytes := blockCount(rows), q.groups*groupBytes
 	if len(codes) < blocks*blockBytes || live != nil && len(live) < blocks {
 		panic("vec: Scan of more rows than its codes or bitmap hold")
@@ -73,9 +67,7 @@ func (s *Shortlist) scan(k kernel, q *Query, source int, codes []byte, rows int,
 		for i, mask := range passed {
 			for ; mask != 0; mask &= mask - 1 {
 				r := bits.TrailingZeros64(mask)
-				if row := (first+i)*BlockRows + r; accept == nil || accept(row) {
-					s.add(Candidate{int32(source), int32(row), int32(s.batch.scores[i][r%BlockRows])})
-				}
+				s.add(Candidate{int32(source), int32((first+i)*BlockRows + r), int32(s.batch.scores[i][r%BlockRows])})
 			}
 		}
 		s.raiseThreshold()
@@ -102,18 +94,6 @@ func (s *Shortlist) Merge(other *Shortlist) {
 func (s *Shortlist) Candidates() []Candidate {
 	s.compact()
 	return s.candidates
-}
-
-// Median returns the median score of the candidates, or 0 if there are none.
-// If rescoring finds winners at or below it, more probably lie beyond the cut.
-func (s *Shortlist) Median() int32 {
-	below := 0
-	for score := s.threshold; score < len(s.histogram); score++ {
-		if below += int(s.histogram[score]); 2*below >= s.kept {
-			return int32(score)
-		}
-	}
-	return 0
 }
 
 func (s *Shortlist) growHistogram(size int) {

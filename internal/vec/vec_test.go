@@ -140,10 +140,6 @@ func TestShortlistMatchesSort(t *testing.T) {
 		distinct := rapid.SampledFrom([]int{1, 5, 500}).Draw(t, "distinct")
 		query, pool := randomBytes(rng, dims), randomBytes(rng, distinct*dims)
 		q := NewQuery(query)
-		var accept func(int) bool
-		if rapid.Bool().Draw(t, "filtered") {
-			accept = func(row int) bool { return row%3 == 0 }
-		}
 
 		type run struct {
 			codes []byte
@@ -165,7 +161,7 @@ func TestShortlistMatchesSort(t *testing.T) {
 			for row := range r.rows {
 				v := pool[rng.IntN(distinct)*dims:][:dims]
 				vectors = append(vectors, v...)
-				if (r.live == nil || r.live[row/64]>>(row%64)&1 == 1) && (accept == nil || accept(row)) {
+				if r.live == nil || r.live[row/64]>>(row%64)&1 == 1 {
 					want = append(want, Candidate{int32(source), int32(row), referenceScore(q, v)})
 				}
 			}
@@ -180,14 +176,11 @@ func TestShortlistMatchesSort(t *testing.T) {
 			lists[0].Reset(n)
 			lists[1].Reset(n)
 			for source, r := range runs {
-				lists[rng.IntN(2)].scan(k, q, source, r.codes, r.rows, r.live, accept)
+				lists[rng.IntN(2)].scan(k, q, source, r.codes, r.rows, r.live)
 			}
 			lists[0].Merge(&lists[1])
 			if got := slices.SortedFunc(slices.Values(lists[0].Candidates()), bestFirst); !slices.Equal(got, want) {
 				t.Fatalf("%v: got %v\nwant %v", k, got, want)
-			}
-			if got := lists[0].Median(); len(want) > 0 && got != want[len(want)/2].Score {
-				t.Fatalf("%v: median %d of %v", k, got, want)
 			}
 		}
 	})
@@ -208,7 +201,7 @@ func TestHighestScoresDoNotOverflow(t *testing.T) {
 			for _, k := range kernels() {
 				var s Shortlist
 				s.Reset(1)
-				s.scan(k, q, 0, codes, rows, nil, nil)
+				s.scan(k, q, 0, codes, rows, nil)
 				if got, want := s.Candidates(), referenceScore(q, same); len(got) != rows || got[0].Score != want {
 					t.Errorf("%v, %d x %d: %d rows from %v, want %d scoring %d", k, dims, x, len(got), got[0], rows, want)
 				}

@@ -11,11 +11,11 @@ import (
 	"iter"
 	"os"
 	"path/filepath"
-	"runtime"
 	"strings"
 	gosync "sync"
 	"time"
 
+	"github.com/merkledex/merkledex/internal/durable"
 	"github.com/merkledex/merkledex/sync"
 )
 
@@ -81,17 +81,7 @@ func (s *Store) Put(ctx context.Context, name string, data []byte) error {
 	if err != nil {
 		return err
 	}
-	if _, err = f.Write(data); err == nil {
-		err = f.Sync()
-	}
-	if err = errors.Join(err, f.Close()); err == nil {
-		err = whenNotInUse(func() error { return os.Rename(f.Name(), path) })
-	}
-	if err != nil {
-		os.Remove(f.Name())
-		return err
-	}
-	return syncFolder(filepath.Dir(path))
+	return durable.Replace(path, f, data, nil)
 }
 
 // Get implements [sync.Store].
@@ -101,7 +91,7 @@ func (s *Store) Get(ctx context.Context, name string, offset, limit int64) ([]by
 		return nil, err
 	}
 	var f *os.File
-	if err := whenNotInUse(func() (err error) { f, err = os.Open(path); return err }); err != nil {
+	if err := durable.WhenNotInUse(func() (err error) { f, err = os.Open(path); return err }); err != nil {
 		return nil, err
 	}
 	defer f.Close()
@@ -151,7 +141,7 @@ func (s *Store) Delete(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
-	if err := whenNotInUse(func() error { return os.Remove(path) }); !errors.Is(err, fs.ErrNotExist) {
+	if err := durable.WhenNotInUse(func() error { return os.Remove(path) }); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	return nil
@@ -191,27 +181,5 @@ func makeFolder(path string) error {
 	if err := os.Mkdir(path, 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
 	}
-	return syncFolder(parent)
-}
-
-func syncFolder(path string) error {
-	if runtime.GOOS == "windows" {
-		return nil // it cannot flush a folder, and NTFS journals renames
-	}
-	f, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	defer f.Close()
-	return f.Sync()
-}
-
-// whenNotInUse retries on Windows, which refuses to touch a file that is open.
-func whenNotInUse(do func() error) error {
-	for wait := time.Millisecond; ; wait *= 2 {
-		if err := do(); err == nil || runtime.GOOS != "windows" || errors.Is(err, fs.ErrNotExist) || wait > time.Second {
-			return err
-		}
-		time.Sleep(wait)
-	}
+	return durable.SyncFolder(parent)
 }
