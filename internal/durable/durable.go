@@ -18,7 +18,7 @@ func Replace(path string, temp *os.File, data []byte, before func(step string) e
 		name string
 		run  func() error
 	}{
-		{"write", func() error { _, err := temp.Write(data); return err }},
+		{"write", func() error { return write(temp, data) }},
 		{"sync", temp.Sync},
 		{"close", temp.Close},
 		{"rename", func() error { return WhenNotInUse(func() error { return os.Rename(temp.Name(), path) }) }},
@@ -37,6 +37,17 @@ func Replace(path string, temp *os.File, data []byte, before func(step string) e
 		}
 	}
 	return nil
+}
+
+// write sends a short head first. Linux caches one long write in pages of 2 MiB, and
+// reading a mapped file's header would then add all of that to the process's memory.
+func write(file *os.File, data []byte) error {
+	head := min(len(data), 64<<10)
+	_, err := file.Write(data[:head])
+	if err == nil {
+		_, err = file.Write(data[head:])
+	}
+	return err
 }
 
 // SyncFolder makes the names in a folder durable.

@@ -12,11 +12,11 @@ import (
 
 const (
 	// deadPercent is how much of the segments may be unused, beside what is used.
-	deadPercent = 15
+	deadPercent = 12
 	// smallBytes is the size below which segments are merged for being many.
 	smallBytes = 1 << 20
 	// spareSegments is how many small segments there may be, beside one a worker.
-	spareSegments = 6
+	spareSegments = 3
 )
 
 // merge rewrites the segments that are mostly dead, or small and too many.
