@@ -3,9 +3,11 @@ package main
 import (
 	"context"
 	"log/slog"
+	"strings"
 	"time"
 
 	"github.com/merkledex/merkledex/embed"
+	"github.com/merkledex/merkledex/embed/gateway"
 	"github.com/merkledex/merkledex/internal/embedders"
 	"github.com/merkledex/merkledex/internal/settings"
 )
@@ -33,12 +35,19 @@ type models struct {
 	standIn  bool                                  // some index should have, but has not
 }
 
-func (a *app) embedder(s settings.Embedding) (embed.Embedder, error) {
-	m := &a.models
+func (a *app) embedder(all settings.Settings) (embed.Embedder, error) {
+	m, s := &a.models, all.Embedding
+	if strings.HasPrefix(s.Embedder, "gateway:") {
+		s.EmbedderURL = all.Server // two servers may mean two models by one name
+	}
+	server := embedders.Server{URL: all.Server, Options: func() (gateway.Options, error) {
+		roots, err := all.RootCAs()
+		return gateway.Options{TokenSource: reused(all.Token), RootCAs: roots}, err
+	}}
 	if embedder, ok := m.chosen[s]; ok {
 		return embedder, nil
 	}
-	lazy, err := embedders.New(m.lifetime, s, slog.New(noteHandler{a}))
+	lazy, err := embedders.New(m.lifetime, s, server, slog.New(noteHandler{a}))
 	if lazy == nil {
 		return nil, err
 	}

@@ -35,7 +35,7 @@ func (a *app) open(root string) (*merkledex.Index, error) {
 	if err != nil {
 		return nil, err
 	}
-	embedder, err := a.embedder(s.Embedding)
+	embedder, err := a.embedder(s)
 	if err != nil {
 		return nil, err
 	}

@@ -31,6 +31,7 @@ type choice struct {
 	// keyVariable is set where the default address is a paid service's.
 	keyVariable string
 	inProcess   bool
+	server      Server
 }
 
 func choose(s settings.Embedding) (choice, error) {
@@ -48,13 +49,14 @@ func choose(s settings.Embedding) (choice, error) {
 		c.url, c.key = get("OLLAMA_HOST"), get("OLLAMA_API_KEY")
 	case "tei":
 		c.key = get("TEI_API_KEY")
+	case "gateway":
 	case "model2vec", "onnx":
 		c.inProcess = true
 	default:
 		c.name = ""
 	}
 	if c.name == "" {
-		return c, fmt.Errorf("the embedder %q is not builtin or KIND:NAME; the kinds are openai, ollama, tei, voyage, gemini, model2vec and onnx", s.Embedder)
+		return c, fmt.Errorf("the embedder %q is not builtin or KIND:NAME; the kinds are openai, ollama, tei, voyage, gemini, gateway, model2vec and onnx", s.Embedder)
 	}
 	c.url, c.key = cmp.Or(s.EmbedderURL, c.url), cmp.Or(get(c.keyVariable), c.key)
 	return c, nil
@@ -85,6 +87,9 @@ func (c choice) backend(ctx context.Context, logger *slog.Logger) (embed.Backend
 	}
 	if dimensions != 0 {
 		return nil, fmt.Errorf("%s cannot shorten its vectors", c.kind)
+	}
+	if c.kind == "gateway" {
+		return c.server.open(ctx, c.name)
 	}
 	if c.kind == "model2vec" {
 		return model2vec.Open(ctx, c.name, model2vec.Options{Hub: source})

@@ -35,7 +35,7 @@ type loading struct {
 
 // New returns the embedder that s chooses, or nil for the built-in one. It loads and
 // sends nothing. A load that a caller stops waiting for goes on until lifetime ends.
-func New(lifetime context.Context, s settings.Embedding, logger *slog.Logger) (*Lazy, error) {
+func New(lifetime context.Context, s settings.Embedding, server Server, logger *slog.Logger) (*Lazy, error) {
 	if s.Embedder == "" || s.Embedder == "builtin" {
 		return nil, nil
 	}
@@ -43,6 +43,7 @@ func New(lifetime context.Context, s settings.Embedding, logger *slog.Logger) (*
 	if err != nil {
 		return nil, err
 	}
+	c.server = server
 	l := &Lazy{choice: c, lifetime: lifetime, logger: logger, model: embed.Model{ID: s.Embedder, Dimensions: 1}}
 	if l.store, err = store.Open("", 0); err != nil {
 		return nil, err
