@@ -3,6 +3,7 @@ package merkledex
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -195,5 +196,43 @@ func TestNoChunkIsPaidForTwice(t *testing.T) {
 	f.check(err)
 	if r := f.update(ix); r.Embedded != 1 {
 		t.Errorf("%+v", r)
+	}
+}
+
+func TestSemanticSearchSeesAnEditUnderAnotherModel(t *testing.T) {
+	f := newFixture(t, "a.go", source(1, 2, 3), "w.txt", "walrus")
+	model := &fakeEmbedder{id: "a", dimensions: 8}
+	ix := f.openWith(Options{Embedder: model})
+	f.update(ix)
+	f.write("w.txt", "walrus, edited")
+	ix.Notify()
+	f.wantWalrusByMeaning(ix)
+
+	model.before = func(int) error { return errors.New("the provider is down") }
+	f.write("w.txt", "walrus, edited again")
+	ix.Notify()
+	if r, err := ix.Search(t.Context(), "walrus", SearchOptions{Mode: Semantic}); err != nil || r.Coverage.Pending != 1 {
+		t.Errorf("with the model down it covers %+v, %v", r.Coverage, err)
+	}
+}
+
+// A fussyBackend refuses one text, and any request that holds it.
+type fussyBackend struct{ fakeEmbedder }
+
+func (*fussyBackend) Spec() embed.Spec { return embed.Spec{Name: "fussy", Dimensions: 8, MaxTexts: 16} }
+
+func (b *fussyBackend) Embed(_ context.Context, _ embed.Role, texts []string) ([][]float32, error) {
+	if slices.Contains(texts, "narwhal") {
+		return nil, embed.ErrRefused
+	}
+	return b.vectors(texts), nil
+}
+
+func TestARefusedChunkNamesItsFile(t *testing.T) {
+	f := newFixture(t, "a.go", source(1, 2, 3), "n.txt", "narwhal", "w.txt", "walrus")
+	model, err := embed.New(t.Context(), &fussyBackend{fakeEmbedder{dimensions: 8}}, embed.Options{})
+	f.check(err)
+	if _, err := f.openWith(Options{Embedder: model}).Update(t.Context()); err == nil || !strings.Contains(err.Error(), "n.txt") {
+		t.Errorf("got %v", err)
 	}
 }

@@ -27,6 +27,7 @@ type scene struct {
 	snapshots []*indexer.Snapshot
 	firsts    []int
 	stale     atomic.Bool
+	leftOut   int // files that have no vectors of the query's model
 }
 
 func (ix *Index) show(ctx context.Context, query func(context.Context, *scene) error) error {
@@ -43,6 +44,7 @@ func (s *scene) coverage() (total Coverage) {
 		c := m.Index.coverage(s.snapshots[i])
 		total = Coverage{total.Files + c.Files, total.Drafted + c.Drafted, total.Pending + c.Pending}
 	}
+	total.Files, total.Pending = max(total.Files-s.leftOut, 0), total.Pending+s.leftOut
 	return total
 }
 

@@ -201,10 +201,20 @@ func rankChunks(ctx context.Context, on stage, o SearchOptions, prepare preparer
 	if err != nil {
 		return err
 	}
+	if o.Mode == Semantic {
+		if err := finishEdits(ctx, on); err != nil {
+			return err
+		}
+	}
 	return on.show(ctx, func(ctx context.Context, s *scene) error {
 		r := rank.Request{Limit: cmp.Or(o.Limit, DefaultLimit), Accept: s.accepting(accept), Semantic: o.Mode == Semantic, Workers: s.core().Workers}
 		if err := prepare(ctx, s, &r); err != nil {
 			return err
+		}
+		for _, part := range s.view.Live().Parts {
+			if r.Semantic && part.Segment.Recipe.Model != r.Model {
+				s.leftOut += part.Files
+			}
 		}
 		ranked, err := rank.Search(s.view, r)
 		if err != nil {
@@ -216,4 +226,29 @@ func rankChunks(ctx context.Context, on stage, o SearchOptions, prepare preparer
 		}
 		return err
 	})
+}
+
+// finishEdits embeds a few drafted files among finished ones. A search by vectors
+// alone would leave them out, since those of two models never meet.
+func finishEdits(ctx context.Context, on stage) error {
+	const fewFiles, patience = 100, 10 * time.Second
+	var edited []*Index
+	err := on.show(ctx, func(_ context.Context, s *scene) error {
+		edited = edited[:0]
+		for i, m := range s.members {
+			c := m.Index.coverage(s.snapshots[i])
+			if core := m.Index.core; core.Embedder != nil && !core.Paused() && 0 < c.Drafted && c.Drafted < c.Files && c.Drafted <= fewFiles {
+				edited = append(edited, m.Index)
+			}
+		}
+		return nil
+	})
+	waiting, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	for _, ix := range edited {
+		if _, err := ix.Update(waiting); err != nil && ctx.Err() == nil {
+			ix.core.Logger.Warn("searching without the files that changed", "error", err)
+		}
+	}
+	return err
 }

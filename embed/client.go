@@ -228,7 +228,9 @@ func (j *job) send(ctx context.Context, batch []piece) (cut bool, err error) {
 	switch {
 	case err == nil:
 		return false, j.add(batch, vectors)
-	case !errors.Is(err, ErrTooLarge), len(batch) == 1 && len(batch[0].text) < shortestCut:
+	case errors.Is(err, ErrRefused) && len(batch) == 1:
+		return false, &TextError{Index: batch[0].index, Err: err}
+	case !errors.Is(err, ErrTooLarge) && !errors.Is(err, ErrRefused), len(batch) == 1 && len(batch[0].text) < shortestCut:
 		return false, err
 	case len(batch) == 1:
 		halves := j.appendHalves(nil, batch[0].index, batch[0].text)

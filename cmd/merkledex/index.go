@@ -84,7 +84,7 @@ func (a *app) printEstimate(ctx context.Context, ix *merkledex.Index, asJSON boo
 	if asJSON {
 		return a.printJSON(e)
 	}
-	fmt.Fprintf(a.stdout, "%s, %s; %s to embed, with about %s\n", count(e.Files, "file"), count(e.Chunks, "chunk"),
+	fmt.Fprintf(a.stdout, "%s, %s; at most %s to embed, with about %s\n", count(e.Files, "file"), count(e.Chunks, "chunk"),
 		count(e.ToEmbed, "chunk"), count(e.Tokens, "token"))
 	return nil
 }

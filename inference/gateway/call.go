@@ -86,6 +86,8 @@ func (c *call) embed(ctx context.Context, e *envelope, model *router.Router) err
 	vectors, err := model.Embed(ctx, role, e.Texts)
 	if errors.Is(err, inference.ErrUnsupported) { // which may be about the provider's key
 		return inference.Errorf(inference.ErrUnsupported, "the gateway's provider refused to embed")
+	} else if errors.Is(err, inference.ErrTooLong) { // whose message names the provider's address
+		return inference.Errorf(inference.ErrTooLong, "at the gateway's provider")
 	} else if err != nil {
 		return blameless(err)
 	}

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"log/slog"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	"github.com/merkledex/merkledex/embed"
 	"github.com/merkledex/merkledex/internal/settings"
@@ -22,6 +24,7 @@ type Lazy struct {
 	logger   *slog.Logger
 	model    embed.Model
 	known    bool
+	changed  atomic.Bool
 
 	mu      sync.Mutex
 	loading *loading // nil before the first, and after a failure
@@ -63,6 +66,7 @@ func (l *Lazy) Resolve(ctx context.Context) error {
 	if l.known && !l.inProcess {
 		return nil
 	}
+	defer time.AfterFunc(10*time.Second, func() { l.logger.Warn("waiting for the model", "model", l.Embedder) }).Stop()
 	client, err := l.load(ctx)
 	if err == nil {
 		l.model, l.known = client.Model(), true
@@ -132,9 +136,12 @@ func (l *Lazy) remember(model embed.Model) {
 	}
 }
 
-var errChanged = errors.New("the model has changed; run 'merkledex index' to index with it")
+var errChanged = errors.New("the model has changed; a new run of 'merkledex index' will embed everything with it, and a running watch or mcp must be restarted")
 
 func (l *Lazy) use(ctx context.Context, call func(*embed.Client) error) error {
+	if l.changed.Load() {
+		return errChanged // asking again would only cost
+	}
 	client, err := l.load(ctx)
 	if err != nil {
 		return err
@@ -143,7 +150,11 @@ func (l *Lazy) use(ctx context.Context, call func(*embed.Client) error) error {
 		return errChanged
 	}
 	if err = call(client); errors.Is(err, embed.ErrDimensions) && l.EmbedderDimensions == 0 {
-		l.remember(embed.Model{})
+		l.changed.Store(true)
+		// Another process may have noted the new model already.
+		if noted, _ := l.store.RecallModel(l.identity()); embed.Model(noted) == l.model {
+			l.remember(embed.Model{})
+		}
 		return fmt.Errorf("%w: %w", err, errChanged)
 	}
 	return err

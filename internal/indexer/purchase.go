@@ -2,6 +2,7 @@ package indexer
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -25,6 +26,7 @@ type buyer struct {
 type order struct {
 	key    store.TextKey
 	text   string
+	path   string // of a file that holds it
 	vector []int8
 	batch  *batch
 }
@@ -66,7 +68,7 @@ func (b *buyer) fill(ctx context.Context, sources []source) error {
 		s := &sources[i]
 		s.missing = 0
 		s.unembedded(func(chunk int, text string) {
-			needs = append(needs, need{&order{key: store.KeyOfText(text), text: text, batch: mine}, s, chunk})
+			needs = append(needs, need{&order{key: store.KeyOfText(text), text: text, path: s.path, batch: mine}, s, chunk})
 		})
 	}
 	var placed []*order
@@ -161,6 +163,9 @@ func (b *buyer) buy(ctx context.Context, orders []*order) (err error) {
 	}
 	if i := slices.IndexFunc(orders, func(o *order) bool { return o.vector == nil }); err == nil && i >= 0 {
 		err = fmt.Errorf("text %d got no vector", i)
+	}
+	if refusal, ok := errors.AsType[*embed.TextError](err); ok && uint(refusal.Index) < uint(len(orders)) {
+		err = fmt.Errorf("a chunk of %s: %w", orders[refusal.Index].path, err)
 	}
 	if err != nil {
 		return fmt.Errorf("embed with %s: %w", model.ID, err)

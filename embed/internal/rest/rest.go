@@ -116,6 +116,8 @@ func (e *Endpoint) failure(status int, header http.Header, body string) error {
 		return fmt.Errorf("%w: %w", embed.ErrTooLarge, err)
 	case limited, status == http.StatusRequestTimeout, status == http.StatusConflict, status >= 500 && status != http.StatusNotImplemented:
 		return &embed.RetryError{Err: err, RateLimited: limited, After: retryAfter(header, body)}
+	case refused:
+		return fmt.Errorf("%w: %w", embed.ErrRefused, err)
 	}
 	return err
 }
