@@ -10,11 +10,12 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"maps"
 	"net"
 	"net/http"
+	"net/http/httptrace"
 	"net/url"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/merkledex/merkledex/inference"
@@ -47,10 +48,23 @@ func NewClient(roots *x509.CertPool) *http.Client {
 type redialer struct{ *http.Transport }
 
 func (t redialer) RoundTrip(r *http.Request) (*http.Response, error) {
-	marked := *r
-	marked.Header = maps.Clone(r.Header)
-	marked.Header["X-Idempotency-Key"] = nil // which tells net/http that it may, and is not sent
-	return t.Transport.RoundTrip(&marked)
+	// Package http would do this for a request marked idempotent, but not after a failed write.
+	var reused atomic.Bool
+	ctx := httptrace.WithClientTrace(r.Context(), &httptrace.ClientTrace{
+		GetConn: func(string) { reused.Store(false) },
+		GotConn: func(c httptrace.GotConnInfo) { reused.Store(c.Reused) },
+	})
+	const mostTries = 32 // each failure discards one kept connection
+	for attempt, tries := r.WithContext(ctx), 1; ; tries++ {
+		response, err := t.Transport.RoundTrip(attempt)
+		if err == nil || !reused.Load() || ctx.Err() != nil || r.GetBody == nil || tries == mostTries {
+			return response, err
+		}
+		attempt = r.WithContext(ctx)
+		if attempt.Body, err = r.GetBody(); err != nil {
+			return nil, err
+		}
+	}
 }
 
 // BaseURL checks a server's address and returns it with a slash at the end.
