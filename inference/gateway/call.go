@@ -84,11 +84,12 @@ func (c *call) embed(ctx context.Context, e *envelope, model *router.Router) err
 		role = embed.Query
 	}
 	vectors, err := model.Embed(ctx, role, e.Texts)
-	if errors.Is(err, inference.ErrUnsupported) { // which may be about the provider's key
+	switch {
+	case errors.Is(err, inference.ErrUnsupported): // which may be about the provider's key
 		return inference.Errorf(inference.ErrUnsupported, "the gateway's provider refused to embed")
-	} else if errors.Is(err, inference.ErrTooLong) { // whose message names the provider's address
+	case errors.Is(err, inference.ErrTooLong): // whose message names the provider's address
 		return inference.Errorf(inference.ErrTooLong, "at the gateway's provider")
-	} else if err != nil {
+	case err != nil:
 		return blameless(err)
 	}
 	if c.send(vectorsFrame, encodeVectors(vectors)) != nil {
