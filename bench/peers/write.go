@@ -100,5 +100,9 @@ func (b *bench) edits() {
 	b.watch(fresh)
 	size := func(ix *merkledex.Index) float64 { return float64(must(ix.Status(ctx)).Bytes) / 1e6 }
 	report("Size after 10,000 edits", "MB", size(ix), "fresh", size(fresh))
-	report("`Search` after 10,000 edits", "ms", warmSearch(ix), "fresh", warmSearch(fresh))
+	var edited, unedited []float64
+	for range 5 { // in turn, so that noise meets both alike
+		edited, unedited = append(edited, warmSearch(ix)), append(unedited, warmSearch(fresh))
+	}
+	report("`Search` after 10,000 edits", "ms", median(edited), "fresh", median(unedited))
 }
