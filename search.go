@@ -50,13 +50,19 @@ type SearchOptions struct {
 
 // Validate returns the error that a search would give for these options.
 func (o SearchOptions) Validate() error {
+	_, err := o.compile()
+	return err
+}
+
+// compile checks the options, and returns their filter as [Filter.compile] does.
+func (o SearchOptions) compile() (func(path string) bool, error) {
 	if o.Limit < 0 || o.Limit > MaxLimit {
-		return fmt.Errorf("the limit must be from 1 to %d, but is %d", MaxLimit, o.Limit)
+		return nil, fmt.Errorf("the limit must be from 1 to %d, but is %d", MaxLimit, o.Limit)
 	}
 	if !slices.Contains([]Mode{"", Hybrid, Lexical, Semantic}, o.Mode) {
-		return fmt.Errorf("unknown mode %q; the modes are %s, %s and %s", o.Mode, Hybrid, Lexical, Semantic)
+		return nil, fmt.Errorf("unknown mode %q; the modes are %s, %s and %s", o.Mode, Hybrid, Lexical, Semantic)
 	}
-	return o.Filter.Validate()
+	return o.Filter.compile()
 }
 
 // Results are the answer to a search.
@@ -194,9 +200,6 @@ func findHits(ctx context.Context, on stage, o SearchOptions, prepare preparer) 
 
 // rankChunks calls use with the best chunks, once or, if files had changed, again.
 func rankChunks(ctx context.Context, on stage, o SearchOptions, prepare preparer, use func(*scene, []match)) error {
-	if err := o.Validate(); err != nil {
-		return err
-	}
 	accept, err := o.compile()
 	if err != nil {
 		return err

@@ -6,9 +6,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
-	"sync/atomic"
 
+	"github.com/merkledex/merkledex/internal/parallel"
 	"github.com/merkledex/merkledex/internal/secret"
 )
 
@@ -38,38 +37,35 @@ func (s *scan) readJobs() {
 		}
 	}
 	orderJobs(s.jobs, largeFirst*s.workers)
-	var next atomic.Int64
-	work := func(worker int) {
-		var buf []byte
-		for s.ctx.Err() == nil {
-			i := int(next.Add(1)) - 1
-			if i >= len(s.jobs) {
-				return
-			}
-			j := s.jobs[i]
-			if cap(buf) > 2*DefaultMaxFileSize {
-				buf = nil // few files are so large
-			}
-			var err error
-			if buf, err = s.read(j, buf[:0]); err != nil && !j.gone {
-				s.log.Warn("cannot read a file", "path", j.path, "error", err)
-			}
-			if j.gone || j.skip != 0 {
-				continue
-			}
-			if j.hash = Sum(buf); s.Visit != nil {
-				if err := s.Visit(worker, j.file(j.path), buf); err != nil {
-					s.fail(err)
-				}
-			}
+	buffers := make([][]byte, s.workers)
+	// The caller takes the cause of a failure from the context.
+	_ = parallel.Each(len(s.jobs), s.workers, func(worker, i int) error {
+		if err := s.ctx.Err(); err != nil {
+			return err
+		}
+		buffers[worker] = s.readJob(worker, s.jobs[i], buffers[worker])
+		return nil
+	})
+}
+
+// readJob returns the buffer for the worker's next job.
+func (s *scan) readJob(worker int, j *job, buf []byte) []byte {
+	if cap(buf) > 2*DefaultMaxFileSize {
+		buf = nil // few files are so large
+	}
+	buf, err := s.read(j, buf[:0])
+	if err != nil && !j.gone {
+		s.log.Warn("cannot read a file", "path", j.path, "error", err)
+	}
+	if j.gone || j.skip != 0 {
+		return buf
+	}
+	if j.hash = Sum(buf); s.Visit != nil {
+		if err := s.Visit(worker, j.file(j.path), buf); err != nil {
+			s.fail(err)
 		}
 	}
-	var others sync.WaitGroup
-	for worker := 1; worker < min(s.workers, len(s.jobs)); worker++ {
-		others.Go(func() { work(worker) })
-	}
-	work(0)
-	others.Wait()
+	return buf
 }
 
 // orderJobs puts the n largest jobs first, so that none is left to run alone at

@@ -116,7 +116,10 @@ func (a *app) withFreshIndex(ctx context.Context, use func(*merkledex.Index) err
 }
 
 func (a *app) startFinisher(ctx context.Context, ix *merkledex.Index) {
-	if status, err := ix.Status(ctx); err != nil || status.Building || status.Watching || os.Getenv("MERKLEDEX_NO_BACKGROUND") != "" {
+	if os.Getenv("MERKLEDEX_NO_BACKGROUND") != "" {
+		return
+	}
+	if status, err := ix.Status(ctx); err != nil || status.Building || status.Watching {
 		return
 	}
 	self, err := os.Executable()

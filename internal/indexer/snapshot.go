@@ -9,7 +9,6 @@ import (
 
 	"github.com/merkledex/merkledex/chunk"
 	"github.com/merkledex/merkledex/internal/blockfile"
-	"github.com/merkledex/merkledex/internal/parallel"
 	"github.com/merkledex/merkledex/internal/segment"
 	"github.com/merkledex/merkledex/internal/view"
 	"github.com/merkledex/merkledex/merkle"
@@ -46,20 +45,6 @@ func (s *Snapshot) Text(file int) ([]byte, bool) {
 	defer s.mu.Unlock()
 	s.stale = append(s.stale, path)
 	return nil, false
-}
-
-// EachText calls use, on several goroutines, with the text of each of the files
-// that is still what was indexed.
-func (s *Snapshot) EachText(files []int, use func(file int, text []byte) error) error {
-	const filesPerWorker = 4
-	return parallel.Each(len(files), min(s.ix.Workers, len(files)/filesPerWorker), func(_, i int) error {
-		return blockfile.Guard(func() error {
-			if text, fresh := s.Text(files[i]); fresh {
-				return use(files[i], text)
-			}
-			return nil
-		})
-	})
 }
 
 // maxReads bounds how often a query is run again because the index was behind.
